@@ -1,0 +1,296 @@
+/* posenc for C99. The C++ headers and docs/interface.md say what each field and call means.
+ *
+ * Each struct that a caller fills starts with its size, so that it can grow: get it from its init function, then set
+ * fields. A null options pointer means the defaults, and a view of rank 0 is "not given". */
+#ifndef POSENC_C_API_H
+#define POSENC_C_API_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "posenc/export.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { POSENC_OK, POSENC_INVALID_ARGUMENT, POSENC_OUT_OF_RANGE, POSENC_OVERLAP, POSENC_UNSUPPORTED, POSENC_BAD_CONFIG, POSENC_NO_ROTARY };
+enum { POSENC_F32, POSENC_F16, POSENC_BF16, POSENC_F64, POSENC_I8, POSENC_I32, POSENC_I64 };
+enum { POSENC_POSITIONS_STARTING_AT, POSENC_POSITIONS_CONSTANT, POSENC_POSITIONS_OF, POSENC_POSITIONS_AXES };
+enum { POSENC_THREADS_AUTOMATIC, POSENC_THREADS_OPENMP, POSENC_THREADS_PART };
+enum { POSENC_SIN_COS, POSENC_COS_SIN, POSENC_SINES_THEN_COSINES, POSENC_COSINES_THEN_SINES };
+enum { POSENC_HALF, POSENC_ADJACENT, POSENC_DEINTERLEAVE };
+enum { POSENC_LEADING, POSENC_TRAILING };
+enum { POSENC_SCHEDULE_NONE, POSENC_LINEAR, POSENC_DYNAMIC_NTK, POSENC_NTK_ALPHA, POSENC_YARN, POSENC_LLAMA3, POSENC_LONGROPE, POSENC_PROPORTIONAL };
+enum { POSENC_AXES_NONE, POSENC_SECTIONED, POSENC_INTERLEAVED, POSENC_ERNIE, POSENC_AXIAL, POSENC_PIXTRAL, POSENC_LISTED };
+enum { POSENC_ADD, POSENC_MULTIPLY, POSENC_CONCAT, POSENC_COMPLEX, POSENC_COMPLEX_PLANES };
+enum { POSENC_NORM_NONE, POSENC_NORM_BEFORE, POSENC_NORM_AFTER };
+
+/* These value types never grow, so they have no size field. */
+
+typedef struct posenc_status {
+  int32_t code;
+  char message[252];
+} posenc_status;
+
+typedef struct posenc_view {
+  const void* data;
+  int32_t type;
+  int32_t rank;
+  int64_t shape[4];
+  int64_t strides[4];
+} posenc_view;
+
+typedef struct posenc_positions {
+  int32_t kind;
+  int64_t first;
+  posenc_view values;
+} posenc_positions;
+
+typedef struct posenc_threads { /* serial is part 0 of 1 */
+  int32_t kind;
+  int32_t index;
+  int32_t count;
+} posenc_threads;
+
+typedef struct posenc_dropout {
+  float p;
+  uint64_t seed;
+  int64_t sequence_offset;
+  int64_t token_offset;
+  int64_t channel_offset;
+} posenc_dropout;
+
+typedef struct posenc_query_scale {
+  double beta;
+  int64_t period;
+  int64_t offset;
+} posenc_query_scale;
+
+typedef struct posenc_reorder_report {
+  int64_t duplicates;
+  int64_t gaps;
+  int64_t unplaced;
+} posenc_reorder_report;
+
+/* Null strides mean contiguous. */
+POSENC_API posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const int64_t* shape, const int64_t* strides);
+POSENC_API posenc_positions posenc_starting_at(int64_t first);
+POSENC_API posenc_positions posenc_constant(int64_t position);
+POSENC_API posenc_positions posenc_positions_of(posenc_view values);
+POSENC_API posenc_positions posenc_positions_axes(posenc_view values);
+
+POSENC_API const char* posenc_version(void);
+POSENC_API const char* posenc_isa(int32_t index, int32_t* supported); /* best first; null past the last */
+POSENC_API posenc_status posenc_active_isa(const char** name);
+POSENC_API posenc_status posenc_set_isa(const char* name);
+
+/* Encodings */
+
+typedef struct posenc_sinusoid posenc_sinusoid;
+typedef struct posenc_rotary posenc_rotary;
+
+typedef struct posenc_sinusoid_spec {
+  size_t size;
+  int64_t dim;
+  double base;
+  int32_t layout;
+  double denominator;
+  int64_t first_index;
+  double scale;
+  int32_t pad_odd;
+  int64_t offset;
+  int32_t has_zero_position;
+  int64_t zero_position;
+  int64_t grid_count;
+  int64_t grid_axes[8];
+  int64_t grid_dims[8];
+} posenc_sinusoid_spec;
+
+typedef struct posenc_rotary_spec {
+  size_t size;
+  int64_t head_dim;
+  int64_t rotary_dim;
+  double base;
+  int32_t pairing;
+  int32_t span;
+  int64_t block_dim;
+
+  int32_t schedule;
+  double factor;
+  int64_t original_length;
+  int64_t length;
+  double attention_factor;
+  double beta_fast;
+  double beta_slow;
+  int32_t truncate;
+  double mscale;
+  double mscale_all_dim;
+  double extrapolation_factor;
+  double low_freq_factor;
+  double high_freq_factor;
+  double fraction;
+
+  /* Each is null, or holds one value for each pair. */
+  const double* short_factors;
+  const double* long_factors;
+  const double* frequencies;
+  const double* divisors;
+  const int64_t* pair_axes;
+
+  int32_t axis_layout;
+  int64_t section_count;
+  int64_t sections[8];
+
+  double softmax_factor;
+  posenc_query_scale query_scale;
+  posenc_query_scale unrotated_query_scale;
+} posenc_rotary_spec;
+
+POSENC_API void posenc_sinusoid_spec_init(posenc_sinusoid_spec* spec);
+POSENC_API posenc_status posenc_sinusoid_preset(const char* name, int64_t dim, posenc_sinusoid_spec* spec);
+POSENC_API const char* posenc_sinusoid_preset_name(int32_t index); /* null past the last */
+POSENC_API posenc_status posenc_sinusoid_create(const posenc_sinusoid_spec* spec, posenc_sinusoid** sinusoid);
+POSENC_API void posenc_sinusoid_destroy(posenc_sinusoid* sinusoid);
+
+POSENC_API void posenc_rotary_spec_init(posenc_rotary_spec* spec);
+POSENC_API posenc_status posenc_rotary_create(const posenc_rotary_spec* spec, posenc_rotary** rotary);
+POSENC_API void posenc_rotary_destroy(posenc_rotary* rotary);
+/* What these return lives as long as the rotary encoding. */
+POSENC_API const posenc_rotary_spec* posenc_rotary_get_spec(const posenc_rotary* rotary);
+POSENC_API const double* posenc_rotary_frequencies(const posenc_rotary* rotary);
+POSENC_API double posenc_rotary_magnitude(const posenc_rotary* rotary);
+POSENC_API double posenc_query_scale_at(posenc_query_scale scale, int64_t position);
+
+/* Needs posenc::config. `layer` is -1 for none, `length` 0 for none, and `family` null to go by model_type. */
+POSENC_API posenc_status posenc_rotary_from_config(const char* json, size_t bytes, int64_t layer, int64_t length,
+                                                   const char* family, posenc_rotary** rotary);
+
+/* For encode and embed: a sinusoid, a borrowed table, or neither. */
+typedef struct posenc_row_encoding {
+  size_t size;
+  const posenc_sinusoid* sinusoid;
+  posenc_view table;
+  int64_t table_offset;
+} posenc_row_encoding;
+
+/* For rotate and scores: a rotary encoding or, when that is null, borrowed tables. */
+typedef struct posenc_rotary_encoding {
+  size_t size;
+  const posenc_rotary* rotary;
+  posenc_view cos;
+  posenc_view sin;
+  int32_t pairing;
+  int32_t span;
+} posenc_rotary_encoding;
+
+POSENC_API void posenc_row_encoding_init(posenc_row_encoding* encoding, const posenc_sinusoid* sinusoid);
+POSENC_API void posenc_rotary_encoding_init(posenc_rotary_encoding* encoding, const posenc_rotary* rotary);
+
+/* Options */
+
+typedef struct posenc_table_options {
+  size_t size;
+  posenc_threads threads;
+} posenc_table_options;
+
+typedef struct posenc_encode_options {
+  size_t size;
+  int32_t combine;
+  float scale;
+  posenc_dropout dropout;
+  posenc_threads threads;
+} posenc_encode_options;
+
+typedef struct posenc_embed_options {
+  size_t size;
+  int32_t combine;
+  float scale;
+  posenc_view row_scales;
+  posenc_view type_table;
+  posenc_view type_ids;
+  int32_t has_padding_id;
+  int64_t padding_id;
+  int32_t has_norm;
+  float norm_epsilon;
+  posenc_view norm_gain;
+  posenc_view norm_bias;
+  posenc_view frequencies;
+  posenc_view phases;
+  posenc_dropout dropout;
+  posenc_threads threads;
+} posenc_embed_options;
+
+typedef struct posenc_rotate_options {
+  size_t size;
+  int32_t inverse;
+  float scale;
+  int32_t norm;
+  float norm_epsilon;
+  float norm_gain_offset;
+  posenc_view norm_gain;
+  posenc_view slots;
+  posenc_threads threads;
+} posenc_rotate_options;
+
+typedef struct posenc_shift_options {
+  size_t size;
+  int32_t combine;
+  posenc_view frequencies;
+  posenc_view ids;
+  posenc_threads threads;
+} posenc_shift_options;
+
+typedef struct posenc_locate_options {
+  size_t size;
+  int64_t limit;
+  posenc_view confidence;
+  posenc_threads threads;
+} posenc_locate_options;
+
+typedef struct posenc_scores_options {
+  size_t size;
+  float scale;
+  posenc_threads threads;
+} posenc_scores_options;
+
+POSENC_API void posenc_table_options_init(posenc_table_options* options);
+POSENC_API void posenc_encode_options_init(posenc_encode_options* options);
+POSENC_API void posenc_embed_options_init(posenc_embed_options* options);
+POSENC_API void posenc_rotate_options_init(posenc_rotate_options* options);
+POSENC_API void posenc_shift_options_init(posenc_shift_options* options);
+POSENC_API void posenc_locate_options_init(posenc_locate_options* options);
+POSENC_API void posenc_scores_options_init(posenc_scores_options* options);
+
+/* Operations */
+
+POSENC_API posenc_status posenc_fill_sinusoid_table(const posenc_sinusoid* sinusoid, const posenc_positions* positions,
+                                                    const posenc_view* out, const posenc_table_options* options);
+POSENC_API posenc_status posenc_fill_rotary_table(const posenc_rotary* rotary, const posenc_positions* positions,
+                                                  const posenc_view* cos, const posenc_view* sin, const posenc_table_options* options);
+POSENC_API posenc_status posenc_encode(const posenc_row_encoding* encoding, const posenc_positions* positions, const posenc_view* in,
+                                       const posenc_view* out, const posenc_encode_options* options);
+POSENC_API posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_positions* positions, const posenc_view* weights,
+                                      const posenc_view* ids, const posenc_view* out, const posenc_embed_options* options);
+POSENC_API posenc_status posenc_rotate(const posenc_rotary_encoding* encoding, const posenc_positions* positions, const posenc_view* in,
+                                       const posenc_view* out, const posenc_rotate_options* options);
+/* `inverse` and `threads` come from q_options. k_options must have the same `inverse`. */
+POSENC_API posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
+                                          const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in, const posenc_view* k_out,
+                                          const posenc_rotate_options* q_options, const posenc_rotate_options* k_options);
+POSENC_API posenc_status posenc_shift_sinusoid(const posenc_sinusoid* sinusoid, const posenc_positions* distances, const posenc_view* in,
+                                               const posenc_view* out, const posenc_shift_options* options);
+POSENC_API posenc_status posenc_shift_rotary(const posenc_rotary* rotary, const posenc_positions* distances, const posenc_view* in,
+                                             const posenc_view* out, const posenc_shift_options* options);
+POSENC_API posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc_positions* key_positions,
+                                       const posenc_view* queries, const posenc_view* keys, const posenc_view* out, const posenc_scores_options* options);
+POSENC_API posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* rows, const posenc_view* found,
+                                       const posenc_locate_options* options);
+POSENC_API posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in, const posenc_view* out,
+                                        const posenc_view* workspace, posenc_reorder_report* report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,11 @@
+#pragma once
+
+// Positional encodings for CPU inference. Every operation reads verb(encoding, positions, inputs..., output, options).
+
+#include "posenc/encode.h"
+#include "posenc/isa.h"
+#include "posenc/locate.h"
+#include "posenc/rotate.h"
+#include "posenc/scores.h"
+#include "posenc/shift.h"
+#include "posenc/table.h"

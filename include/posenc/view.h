@@ -1,0 +1,127 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <type_traits>
+
+namespace posenc {
+
+// IEEE binary16 and bfloat16, as storage.
+struct f16 {
+  uint16_t bits;
+};
+struct bf16 {
+  uint16_t bits;
+};
+
+enum class DType : int32_t { f32, f16, bf16, f64, i8, i32, i64 };
+
+constexpr int64_t size_of(DType type) { return (0x8418224 >> (4 * static_cast<int>(type))) & 15; }  // a digit a type
+
+inline constexpr int kMaxRank = 4;
+inline constexpr int64_t kMaxChannels = 65536;
+
+// A shape or its strides, in elements, slowest dimension first.
+struct Dims {
+  template <class... Int, std::enable_if_t<(std::is_integral_v<Int> && ...), int> = 0>
+  constexpr Dims(Int... each) : rank(sizeof...(Int)), values{static_cast<int64_t>(each)...} {}
+  constexpr Dims(const int64_t* each, int count) : rank(count), values{} {
+    for (int d = 0; d < count && d < kMaxRank; ++d) values[d] = each[d];
+  }
+
+  int rank;
+  int64_t values[kMaxRank];
+};
+
+// Memory that the caller owns. Only the last dimension must be contiguous. A default View means "not given".
+struct View {
+  View() = default;
+  View(const void* first, DType element, const Dims& sizes) : data(first), type(element), rank(sizes.rank) {
+    uint64_t stride = 1;  // wraps on sizes that the call will refuse
+    for (int d = kMaxRank - 1; d >= 0; --d) {
+      if (d >= rank) continue;
+      shape[d] = sizes.values[d];
+      strides[d] = static_cast<int64_t>(stride);
+      stride *= static_cast<uint64_t>(shape[d]);
+    }
+  }
+  View(const void* first, DType element, const Dims& sizes, const Dims& steps) : View(first, element, sizes) {
+    for (int d = 0; d < kMaxRank; ++d) strides[d] = steps.values[d];
+    if (steps.rank != rank) rank = -1;
+  }
+
+  bool given() const { return rank != 0 || data != nullptr; }
+
+  const void* data = nullptr;
+  DType type = DType::f32;
+  int32_t rank = 0;  // -1 when the shape and the strides differ in length
+  int64_t shape[kMaxRank] = {};
+  int64_t strides[kMaxRank] = {};
+};
+
+// A view that may be written. It serves as an input too.
+struct MutableView : View {
+  MutableView() = default;
+  MutableView(void* first, DType element, const Dims& sizes) : View(first, element, sizes) {}
+  MutableView(void* first, DType element, const Dims& sizes, const Dims& steps) : View(first, element, sizes, steps) {}
+};
+
+namespace detail {
+
+template <class T>
+using ViewOf = std::conditional_t<std::is_const_v<T>, View, MutableView>;
+
+template <class T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_integral_v<T>) {
+    static_assert(std::is_signed_v<T> && sizeof(T) != 2, "integers are int8_t, int32_t or int64_t");
+    return sizeof(T) == 1 ? DType::i8 : sizeof(T) == 4 ? DType::i32 : DType::i64;
+  } else if constexpr (std::is_same_v<T, f16> || std::is_same_v<T, bf16>) {
+    return std::is_same_v<T, f16> ? DType::f16 : DType::bf16;
+  } else {
+    static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>, "for other types: view(data, DType, shape)");
+    return std::is_same_v<T, float> ? DType::f32 : DType::f64;
+  }
+}
+
+// Turns a view that counts complex numbers into one that counts their parts.
+template <class V>
+V in_parts(V numbers) {
+  const auto twice = [](int64_t& n) { n = static_cast<int64_t>(2 * static_cast<uint64_t>(n)); };
+  for (int d = 0; d < numbers.rank && d < kMaxRank; ++d) twice(d + 1 < numbers.rank ? numbers.strides[d] : numbers.shape[d]);
+  return numbers;
+}
+
+template <class T>
+detail::ViewOf<T> typed(T* data, const Dims& shape, const Dims* strides) {
+  using Element = std::remove_const_t<T>;
+  if constexpr (std::is_same_v<Element, std::complex<float>>) {
+    return in_parts(strides ? ViewOf<T>(data, DType::f32, shape, *strides) : ViewOf<T>(data, DType::f32, shape));
+  } else {
+    return strides ? ViewOf<T>(data, dtype_of<Element>(), shape, *strides) : ViewOf<T>(data, dtype_of<Element>(), shape);
+  }
+}
+
+}  // namespace detail
+
+// A std::complex<float> buffer is seen as floats, with twice the channels.
+template <class T>
+detail::ViewOf<T> view(T* data, const Dims& shape) {
+  return detail::typed(data, shape, nullptr);
+}
+template <class T>
+detail::ViewOf<T> view(T* data, const Dims& shape, const Dims& strides) {
+  return detail::typed(data, shape, &strides);
+}
+
+// With the element type known only at run time.
+template <class T>
+detail::ViewOf<T> view(T* data, DType type, const Dims& shape) {
+  return {data, type, shape};
+}
+template <class T>
+detail::ViewOf<T> view(T* data, DType type, const Dims& shape, const Dims& strides) {
+  return {data, type, shape, strides};
+}
+
+}  // namespace posenc

@@ -1,0 +1,14 @@
+posenc_library(posenc
+  kernels/scores.cc kernels/mix.cc kernels/phasor.cc kernels/turn.cc kernels/normalize.cc kernels/sum.cc
+  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc kernels/copy.cc
+  core/overlap.cc core/series.cc core/split.cc core/status.cc core/target.cc core/tensor.cc
+  frequency/axes.cc frequency/ladder.cc frequency/presets.cc frequency/rotary.cc frequency/schedules.cc
+  frequency/sinusoid.cc
+  ops/encode.cc ops/input_layer.cc ops/locate.cc ops/pairs.cc ops/reorder.cc ops/rotate.cc ops/rotation.cc
+  ops/scores.cc ops/shift.cc ops/sinusoid_rows.cc ops/table.cc
+  adapters/c_encodings.cc adapters/c_operations.cc)
+target_link_libraries(posenc PRIVATE ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
+target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
+
+posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/rotary.cc)
+target_link_libraries(posenc_reference PUBLIC posenc)

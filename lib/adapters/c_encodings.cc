@@ -1,0 +1,198 @@
+// The C interface: targets, specs and handles.
+
+#include <algorithm>
+#include <cstdio>
+
+#include "adapters/c_types.h"
+
+namespace posenc::c {
+namespace {
+
+static_assert(POSENC_NO_ROTARY == static_cast<int>(StatusCode::no_rotary) && POSENC_I64 == static_cast<int>(DType::i64) &&
+              POSENC_COSINES_THEN_SINES == static_cast<int>(Layout::cosines_then_sines) &&
+              POSENC_DEINTERLEAVE == static_cast<int>(Pairing::deinterleave) &&
+              POSENC_PROPORTIONAL == static_cast<int>(Schedule::proportional) && POSENC_LISTED == static_cast<int>(AxisLayout::listed) &&
+              POSENC_COMPLEX_PLANES == static_cast<int>(Combine::complex_planes));
+
+constexpr int64_t kListLength = 8;  // of the arrays inside a spec
+
+// Each of these pairs a C field with its C++ twin once, for both directions.
+template <class C, class Cpp, class Pair>
+void pair_sinusoid_fields(C& c, Cpp& cpp, const Pair& pair) {
+  pair(c.dim, cpp.dim);
+  pair(c.base, cpp.base);
+  pair(c.layout, cpp.layout);
+  pair(c.denominator, cpp.denominator);
+  pair(c.first_index, cpp.first_index);
+  pair(c.scale, cpp.scale);
+  pair(c.pad_odd, cpp.pad_odd);
+  pair(c.offset, cpp.offset);
+}
+
+template <class C, class Cpp, class Pair, class PairList>
+void pair_rotary_fields(C& c, Cpp& cpp, const Pair& pair, const PairList& pair_list) {
+  auto& scaling = cpp.scaling;
+  pair(c.head_dim, cpp.head_dim);
+  pair(c.rotary_dim, cpp.rotary_dim);
+  pair(c.base, cpp.base);
+  pair(c.pairing, cpp.pairing);
+  pair(c.span, cpp.span);
+  pair(c.block_dim, cpp.block_dim);
+  pair(c.schedule, scaling.schedule);
+  pair(c.factor, scaling.factor);
+  pair(c.original_length, scaling.original_length);
+  pair(c.length, scaling.length);
+  pair(c.attention_factor, scaling.attention_factor);
+  pair(c.beta_fast, scaling.beta_fast);
+  pair(c.beta_slow, scaling.beta_slow);
+  pair(c.truncate, scaling.truncate);
+  pair(c.mscale, scaling.mscale);
+  pair(c.mscale_all_dim, scaling.mscale_all_dim);
+  pair(c.extrapolation_factor, scaling.extrapolation_factor);
+  pair(c.low_freq_factor, scaling.low_freq_factor);
+  pair(c.high_freq_factor, scaling.high_freq_factor);
+  pair(c.fraction, scaling.fraction);
+  pair(c.axis_layout, cpp.axes.layout);
+  pair(c.softmax_factor, cpp.softmax_factor);
+  const auto pair_scales = [&](auto& c_scale, auto& scale) {
+    pair(c_scale.beta, scale.beta);
+    pair(c_scale.period, scale.period);
+    pair(c_scale.offset, scale.offset);
+  };
+  pair_scales(c.query_scale, cpp.query_scale);
+  pair_scales(c.unrotated_query_scale, cpp.unrotated_query_scale);
+  pair_list(c.short_factors, scaling.short_factors);
+  pair_list(c.long_factors, scaling.long_factors);
+  pair_list(c.frequencies, cpp.frequencies);
+  pair_list(c.divisors, cpp.divisors);
+  pair_list(c.pair_axes, cpp.axes.pair_axes);
+}
+
+constexpr auto kToC = []<class C, class Cpp>(C& c, const Cpp& cpp) { c = static_cast<C>(cpp); };
+constexpr auto kFromC = []<class C, class Cpp>(const C& c, Cpp& cpp) { cpp = static_cast<Cpp>(c); };
+
+posenc_sinusoid_spec spec_to_c(const SinusoidSpec& spec) {
+  posenc_sinusoid_spec c{};
+  c.size = sizeof c;
+  pair_sinusoid_fields(c, spec, kToC);
+  c.has_zero_position = spec.zero_position ? 1 : 0;
+  c.zero_position = spec.zero_position.value_or(0);
+  for (const GridBlock& block : spec.grid) {
+    c.grid_axes[c.grid_count] = block.axis;
+    c.grid_dims[c.grid_count++] = block.dim;
+  }
+  return c;
+}
+
+posenc_rotary_spec spec_to_c(const RotarySpec& spec) {
+  posenc_rotary_spec c{};
+  c.size = sizeof c;
+  pair_rotary_fields(c, spec, kToC, [](auto& pointer, const auto& list) { pointer = list.empty() ? nullptr : list.data(); });
+  c.section_count = std::ssize(spec.axes.sections);
+  std::copy(spec.axes.sections.begin(), spec.axes.sections.end(), c.sections);
+  return c;
+}
+
+template <class T>
+const T* entry(const std::vector<T>& list, int32_t index) {
+  return index >= 0 && index < std::ssize(list) ? &list[index] : nullptr;
+}
+
+}  // namespace
+
+posenc_status refuse_argument(std::string_view name, const char* fault) {
+  posenc_status status{POSENC_INVALID_ARGUMENT, ""};
+  std::snprintf(status.message, sizeof status.message, "%.*s %s", static_cast<int>(name.size()), name.data(), fault);
+  return status;
+}
+
+posenc_status refuse_arguments(std::string_view names, std::initializer_list<const char*> faults) {
+  const char* const* fault = faults.begin();
+  for (; *fault == nullptr; ++fault) names.remove_prefix(names.find(", ") + 2);
+  return refuse_argument(names.substr(0, names.find(',')), *fault);
+}
+
+posenc_status create_rotary(const Result<RotarySpec>& spec, posenc_rotary** rotary) {
+  if (!spec.ok()) return to_c(spec.status());
+  const Result<Rotary> made = Rotary::create(spec.value());
+  if (made.ok()) *rotary = new posenc_rotary{made.value(), spec_to_c(made.value().spec())};
+  return to_c(made.status());
+}
+
+}  // namespace posenc::c
+
+using namespace posenc;
+using namespace posenc::c;
+
+const char* posenc_version(void) { return version(); }
+
+const char* posenc_isa(int32_t index, int32_t* supported) {
+  const std::vector<Isa> all = isas();
+  const Isa* isa = entry(all, index);
+  if (isa != nullptr && supported != nullptr) *supported = isa->supported ? 1 : 0;
+  return isa ? isa->name : nullptr;
+}
+
+posenc_status posenc_active_isa(const char** name) {
+  POSENC_NEED(name);
+  const Result<const char*> active = active_isa();
+  if (active.ok()) *name = active.value();
+  return to_c(active.status());
+}
+
+posenc_status posenc_set_isa(const char* name) {
+  POSENC_NEED(name);
+  return to_c(set_isa(name));
+}
+
+void posenc_sinusoid_spec_init(posenc_sinusoid_spec* spec) { *spec = spec_to_c(SinusoidSpec()); }
+void posenc_rotary_spec_init(posenc_rotary_spec* spec) { *spec = spec_to_c(RotarySpec()); }
+
+posenc_status posenc_sinusoid_preset(const char* name, int64_t dim, posenc_sinusoid_spec* spec) {
+  POSENC_NEED(name, spec);
+  const Result<SinusoidSpec> preset = sinusoid_preset(name, dim);
+  if (preset.ok()) *spec = spec_to_c(preset.value());
+  return to_c(preset.status());
+}
+
+const char* posenc_sinusoid_preset_name(int32_t index) {
+  const std::vector<const char*> names = sinusoid_preset_names();
+  const char* const* name = entry(names, index);
+  return name ? *name : nullptr;
+}
+
+posenc_status posenc_sinusoid_create(const posenc_sinusoid_spec* spec, posenc_sinusoid** sinusoid) {
+  POSENC_NEED(spec, sinusoid);
+  if (spec->grid_count < 0 || spec->grid_count > kListLength) return refuse_argument("grid_count", "must be in [0, 8]");
+  SinusoidSpec cpp;
+  pair_sinusoid_fields(*spec, cpp, kFromC);
+  if (spec->has_zero_position != 0) cpp.zero_position = spec->zero_position;
+  for (int64_t i = 0; i < spec->grid_count; ++i) cpp.grid.push_back({spec->grid_axes[i], spec->grid_dims[i]});
+  const Result<Sinusoid> made = Sinusoid::create(cpp);
+  if (made.ok()) *sinusoid = new posenc_sinusoid{made.value()};
+  return to_c(made.status());
+}
+
+posenc_status posenc_rotary_create(const posenc_rotary_spec* spec, posenc_rotary** rotary) {
+  POSENC_NEED(spec, rotary);
+  if (spec->section_count < 0 || spec->section_count > kListLength) return refuse_argument("section_count", "must be in [0, 8]");
+  const int64_t span = spec->rotary_dim != 0 ? spec->rotary_dim : spec->head_dim;
+  const int64_t pairs = span > 0 && span <= std::min(spec->head_dim, kMaxChannels) ? span / 2 : 0;  // else refused below
+  RotarySpec cpp;
+  pair_rotary_fields(*spec, cpp, kFromC, [&](const auto* pointer, auto& list) {
+    if (pointer != nullptr) list.assign(pointer, pointer + pairs);
+  });
+  cpp.axes.sections.assign(spec->sections, spec->sections + spec->section_count);
+  return create_rotary(cpp, rotary);
+}
+
+void posenc_sinusoid_destroy(posenc_sinusoid* sinusoid) { delete sinusoid; }
+void posenc_rotary_destroy(posenc_rotary* rotary) { delete rotary; }
+
+const posenc_rotary_spec* posenc_rotary_get_spec(const posenc_rotary* rotary) { return &rotary->spec; }
+const double* posenc_rotary_frequencies(const posenc_rotary* rotary) { return rotary->value.frequencies().data(); }
+double posenc_rotary_magnitude(const posenc_rotary* rotary) { return rotary->value.magnitude(); }
+
+double posenc_query_scale_at(posenc_query_scale scale, int64_t position) {
+  return QueryScale{scale.beta, scale.period, scale.offset}.at(position);
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cinttypes>
+
+#include "posenc/status.h"
+
+namespace posenc::detail {
+
+// Sets `status` and returns false. Every check returns whether it passed, so that checks chain with &&.
+[[gnu::cold, gnu::format(printf, 3, 4)]] bool refuse(Status& status, StatusCode code, const char* format, ...) noexcept;
+
+// Refuses with "`name` is `value`; it must be `rule`".
+[[gnu::cold]] bool refuse_value(Status& status, const char* name, double value, const char* rule) noexcept;
+
+template <class Number>
+bool require(Status& status, bool holds, const char* name, Number value, const char* rule) {
+  return holds || refuse_value(status, name, static_cast<double>(value), rule);
+}
+
+// For enumerations that count up from 0; C callers can pass anything.
+template <class Enum>
+bool require_enum(Status& status, const char* name, Enum value, Enum last) {
+  return require(status, static_cast<unsigned>(value) <= static_cast<unsigned>(last), name, static_cast<int>(value),
+                 "one of its type's names");
+}
+
+}  // namespace posenc::detail

@@ -1,0 +1,104 @@
+#include "core/series.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <limits>
+#include <type_traits>
+
+namespace posenc::detail {
+namespace {
+
+// The first index whose value is not allowed, or `count`.
+template <class T>
+int64_t first_outside(const T* values, int64_t count, Interval allowed) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::find_if(values, values + count, [](T v) { return !std::isfinite(v); }) - values;
+  } else {
+    // With no early exit and no 64-bit comparison, the first loop vectorizes on every target.
+    using Unsigned = std::make_unsigned_t<T>;
+    const auto low = static_cast<T>(std::max<int64_t>(allowed.low, std::numeric_limits<T>::min()));
+    const auto high = static_cast<T>(std::min<int64_t>(allowed.high, std::numeric_limits<T>::max()));
+    if (low > high || low < allowed.low || high > allowed.high) return 0;
+    const auto span = static_cast<Unsigned>(static_cast<Unsigned>(high) - static_cast<Unsigned>(low));
+    Unsigned above = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const auto distance = static_cast<Unsigned>(static_cast<Unsigned>(values[i]) - static_cast<Unsigned>(low));
+      above |= (~span & distance) | (~(span ^ distance) & (span - distance));  // the borrow of span - distance
+    }
+    if (static_cast<T>(above) >= 0) return count;
+    return std::find_if(values, values + count, [=](T v) { return v < low || v > high; }) - values;
+  }
+}
+
+template <class T>
+[[gnu::cold]] bool refuse_element(Status& status, const Tensor& tensor, int rank, const int64_t (&at)[3], T value,
+                                  Interval allowed) {
+  char index[80] = "";
+  int length = 0;
+  for (int d = 3 - rank; d < 3; ++d) length += std::snprintf(index + length, 24, "[%" PRId64 "]", at[d]);
+  if constexpr (std::is_floating_point_v<T>) {
+    return refuse(status, StatusCode::out_of_range, "%s%s is %g; it must be finite", tensor.name, index, double{value});
+  } else if (allowed.low == std::numeric_limits<int64_t>::min()) {
+    return refuse(status, StatusCode::out_of_range, "%s%s is %" PRId64 "; it must be at most %" PRId64, tensor.name, index,
+                  int64_t{value}, allowed.high);
+  } else {
+    return refuse(status, StatusCode::out_of_range, "%s%s is %" PRId64 "; it must be in [%" PRId64 ", %" PRId64 "]",
+                  tensor.name, index, int64_t{value}, allowed.low, allowed.high);
+  }
+}
+
+template <class T>
+bool all_inside(Status& status, const Tensor& tensor, int rank, Interval allowed) {
+  const int64_t sequences = tensor.stride[2] == 0 ? 1 : tensor.shape[2];
+  for (int64_t axis = 0; axis < tensor.shape[1]; ++axis) {
+    for (int64_t sequence = 0; sequence < sequences; ++sequence) {
+      const T* values = tensor.rows(0, axis, sequence).row<const T>(0);
+      const int64_t token = first_outside(values, tensor.width(), allowed);
+      if (token < tensor.width()) return refuse_element(status, tensor, rank, {axis, sequence, token}, values[token], allowed);
+    }
+  }
+  return true;
+}
+
+bool check_values(Status& status, const Tensor& tensor, int rank, Interval allowed) {
+  if (tensor.empty()) return true;
+  switch (tensor.type) {
+    case DType::i32: return all_inside<int32_t>(status, tensor, rank, allowed);
+    case DType::i64: return all_inside<int64_t>(status, tensor, rank, allowed);
+    case DType::f32: return all_inside<float>(status, tensor, rank, allowed);
+    default: return all_inside<double>(status, tensor, rank, allowed);
+  }
+}
+
+}  // namespace
+
+bool refuse_position(Status& status, const char* name, int64_t token, int64_t value, Interval allowed) {
+  Tensor named{};
+  named.name = name;
+  return refuse_element(status, named, 1, {0, 0, token}, value, allowed);
+}
+
+bool read_position_array(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
+                         const PositionRule& rule, Series& out) {
+  const Types types = rule.table_rows < 0 ? kNumbers : kIntegers;
+  const Form form = positions.kind() == Positions::Kind::axes ? Form{types, 3, 3, "[axes, batch, tokens]"}
+                                                              : Form{types, 1, 2, kPerToken.text};
+  out.start = rule.offset;
+  out.step = 0;
+  const Tensor& values = out.values;
+  return read(status, name, positions.values(), form, out.values) && has_size(status, values, 3, "tokens", tokens) &&
+         (values.shape[2] == 1 || has_size(status, values, 2, "sequences", batch)) &&
+         (values.shape[1] == 1 || has_size(status, values, 1, "axes", rule.axes)) &&
+         check_values(status, values, positions.values().rank, rule.interval());
+}
+
+bool read_indices(Status& status, const char* name, const View& view, int64_t batch, int64_t tokens, Interval allowed,
+                  Series& out) {
+  out.start = 0;
+  out.step = 0;
+  return read(status, name, view, kPerToken, out.values) && has_size(status, out.values, 3, "tokens", tokens) &&
+         has_size(status, out.values, 2, "sequences", batch) && check_values(status, out.values, view.rank, allowed);
+}
+
+}  // namespace posenc::detail

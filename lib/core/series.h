@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/tensor.h"
+#include "posenc/positions.h"
+
+namespace posenc::detail {
+
+// One number for each token, or for each axis of each token: positions, ids or slots.
+struct Series {
+  Tensor values;  // [1, axes, batch, tokens]; when empty, the series is start + step * token
+  int64_t start;  // also added to the values
+  int64_t step;
+
+  template <class T>
+  static Series over(T* numbers, int64_t count, int64_t offset = 0) {
+    constexpr int64_t kSize = sizeof(T);
+    return {{"", reinterpret_cast<char*>(numbers), dtype_of<T>(), {1, 1, 1, count}, {0, 0, 0, kSize}, kSize * count}, offset, 0};
+  }
+
+  int64_t axes() const { return values.empty() ? 1 : values.shape[1]; }
+  bool is_real() const { return !values.empty() && (values.type == DType::f32 || values.type == DType::f64); }
+  bool shared_by_batch() const { return values.empty() || values.stride[2] == 0; }
+  bool is_constant() const { return values.empty() && step == 0; }
+
+  int64_t integer(int64_t sequence, int64_t token, int64_t axis = 0) const {
+    if (values.empty()) return start + step * token;
+    return start + (values.type == DType::i32 ? get<int32_t>(sequence, token, axis) : get<int64_t>(sequence, token, axis));
+  }
+
+  double real(int64_t sequence, int64_t token, int64_t axis = 0) const {
+    if (!is_real()) return static_cast<double>(integer(sequence, token, axis));
+    return static_cast<double>(start) +
+           (values.type == DType::f32 ? get<float>(sequence, token, axis) : get<double>(sequence, token, axis));
+  }
+
+  void copy(int64_t sequence, int64_t token, int64_t count, int64_t* out) const {
+    for (int64_t t = 0; t < count; ++t) out[t] = integer(sequence, token + t);
+  }
+
+  template <class T>
+  T get(int64_t sequence, int64_t token, int64_t axis) const {
+    return values.rows(0, axis, sequence).row<const T>(0)[token];
+  }
+};
+
+// The closed interval that integers must lie in.
+struct Interval {
+  int64_t low;
+  int64_t high;
+};
+inline constexpr Interval kAnyPosition{-kMaxPosition, kMaxPosition};
+
+// What an encoding asks of its positions.
+struct PositionRule {
+  int64_t axes = 1;
+  int64_t offset = 0;
+  int64_t table_rows = -1;  // when not -1, positions pick rows of a borrowed table
+
+  Interval interval() const {
+    const Interval sum = table_rows < 0 ? kAnyPosition : Interval{0, table_rows - 1};
+    return {sum.low - offset, sum.high - offset};
+  }
+};
+
+[[gnu::cold]] bool refuse_position(Status& status, const char* name, int64_t token, int64_t value, Interval allowed);
+
+bool read_position_array(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
+                         const PositionRule& rule, Series& out);
+
+inline bool read_positions(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
+                           const PositionRule& rule, Series& out) {
+  using Kind = Positions::Kind;
+  if (positions.kind() == Kind::of || positions.kind() == Kind::axes) {
+    return read_position_array(status, name, positions, batch, tokens, rule, out);
+  }
+  out.values.bytes = 0;
+  out.values.data = nullptr;
+  out.start = 0;
+  out.step = positions.kind() == Kind::starting_at ? 1 : 0;
+  if (batch == 0 || tokens == 0) return true;
+  const Interval allowed = rule.interval();
+  const int64_t first = positions.first();
+  if (first < allowed.low || first > allowed.high) return refuse_position(status, name, 0, first, allowed);
+  if (out.step * (tokens - 1) > allowed.high - first) {
+    return refuse_position(status, name, allowed.high - first + 1, allowed.high + 1, allowed);
+  }
+  out.start = first + rule.offset;
+  return true;
+}
+
+inline constexpr Form kPerToken{kIntegers, 1, 2, "[tokens] or [batch, tokens]"};
+
+// Integers of shape [batch, tokens], each within `allowed`.
+bool read_indices(Status& status, const char* name, const View& view, int64_t batch, int64_t tokens, Interval allowed,
+                  Series& out);
+
+}  // namespace posenc::detail

@@ -1,0 +1,67 @@
+#include "core/tensor.h"
+
+namespace posenc::detail {
+namespace {
+
+constexpr StatusCode kInvalid = StatusCode::invalid_argument;
+
+const char* name_of(DType type) {
+  constexpr const char* kNames[] = {"f32", "f16", "bf16", "f64", "i8", "i32", "i64"};
+  return static_cast<unsigned>(type) <= static_cast<unsigned>(DType::i64) ? kNames[static_cast<int>(type)] : nullptr;
+}
+
+bool size_overflows(const View& view) {
+  int64_t bytes = size_of(view.type);
+  for (int d = 0; d < view.rank; ++d) {
+    if (view.shape[d] > 0 && __builtin_mul_overflow(bytes, view.shape[d], &bytes)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool explain_bad_view(Status& status, const char* name, const View& view, const Form& form) {
+  if (view.rank < 0) return refuse(status, kInvalid, "%s has a shape and strides of different lengths", name);
+  if (view.rank < form.min_rank || view.rank > form.max_rank) {
+    return refuse(status, kInvalid, "%s has %d dimensions; it must be %s", name, view.rank, form.text);
+  }
+  const char* type = name_of(view.type);
+  if (type == nullptr || (form.types.bits & bit(view.type)) == 0) {
+    return refuse(status, kInvalid, "%s has type %s; it must be %s", name, type ? type : "unknown", form.types.text);
+  }
+  bool empty = false;
+  for (int d = 0; d < view.rank; ++d) {
+    empty |= view.shape[d] == 0;
+    if (view.shape[d] < 0) return refuse(status, kInvalid, "%s.shape[%d] is negative: %" PRId64, name, d, view.shape[d]);
+  }
+  if (size_overflows(view)) return refuse(status, kInvalid, "%s has sizes whose product overflows", name);
+  for (int d = 0; d < view.rank; ++d) {
+    if (view.strides[d] < 0) {
+      return refuse(status, kInvalid, "%s.strides[%d] is negative: %" PRId64, name, d, view.strides[d]);
+    }
+  }
+  const int last = view.rank - 1;
+  if (!empty && view.data == nullptr) return refuse(status, kInvalid, "%s is a null pointer", name);
+  if (!empty && view.shape[last] > 1 && view.strides[last] != 1) {
+    return refuse(status, kInvalid, "%s.strides[%d] is %" PRId64 "; the last dimension must be contiguous", name, last,
+                  view.strides[last]);
+  }
+  if (reinterpret_cast<uintptr_t>(view.data) % static_cast<uintptr_t>(size_of(view.type)) != 0) {
+    return refuse(status, kInvalid, "%s is at %p, which is not aligned for %s", name, view.data, type);
+  }
+  return refuse(status, kInvalid, "%s has strides whose reach overflows", name);
+}
+
+bool refuse_shape(Status& status, const Tensor& tensor, const Tensor& model) {
+  int d = kMaxRank - 1;
+  while (tensor.shape[d] == model.shape[d]) --d;
+  return refuse(status, kInvalid, "%s must have the shape of %s, but dimension %d from the end is %" PRId64 ", not %" PRId64,
+                tensor.name, model.name, kMaxRank - d, tensor.shape[d], model.shape[d]);
+}
+
+bool refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted) {
+  return refuse(status, kInvalid, "%s has %" PRId64 " %s; it must have %" PRId64, tensor.name, tensor.shape[dimension],
+                unit, wanted);
+}
+
+}  // namespace posenc::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "core/ladder.h"
+#include "posenc/rotary.h"
+#include "posenc/sinusoid.h"
+
+namespace posenc::detail {
+
+// A run of channels and the pairs that fill it. In a sinusoid an odd width ends in half a pair.
+struct Block {
+  int64_t channel;
+  int64_t width;
+  int64_t first_pair;
+
+  int64_t pairs() const { return width / 2; }
+  int64_t end() const { return channel + width; }
+};
+
+struct SinusoidData {
+  SinusoidSpec spec;
+  Ladder ladder;
+  std::vector<Block> blocks;  // channels after the last are 0
+
+  bool alternates() const { return spec.layout == Layout::sin_cos || spec.layout == Layout::cos_sin; }
+  bool sine_first() const { return spec.layout == Layout::sin_cos || spec.layout == Layout::sines_then_cosines; }
+};
+
+struct RotaryData {
+  RotarySpec spec;
+  Ladder ladder;
+  std::vector<Block> blocks;
+  std::vector<double> frequencies;
+  double magnitude = 1;
+};
+
+// De-interleaving in place holds the whole span on the stack.
+inline constexpr int64_t kMaxDeinterleavedSpan = 1024;
+
+}  // namespace posenc::detail

@@ -1,0 +1,207 @@
+// Loads and stores by element type, and the two loops that every kernel runs along a row.
+
+#if defined(POSENC_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef POSENC_LANES_INL_H
+#undef POSENC_LANES_INL_H
+#else
+#define POSENC_LANES_INL_H
+#endif
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <type_traits>
+
+#include "kernels/kernels.h"
+
+// Goes before a lambda's body: lambdas do not inherit the target.
+#define POSENC_INLINE HWY_ATTR __attribute__((always_inline))
+
+// The targets' versions of a function, in the order of core/target.h.
+#if HWY_ARCH_X86
+#define POSENC_BY_TARGET(f) \
+  { {HWY_CHOOSE_SSE2(f), HWY_CHOOSE_AVX2(f), HWY_CHOOSE_AVX3(f), HWY_CHOOSE_AVX3_ZEN4(f)} }
+#else
+#define POSENC_BY_TARGET(f) \
+  { {HWY_CHOOSE_NEON_WITHOUT_AES(f), HWY_CHOOSE_NEON(f), HWY_CHOOSE_NEON_BF16(f), nullptr} }
+#endif
+
+// Without masked loads a partial vector takes a ladder of branches, which is kept out of line.
+#undef POSENC_PARTIAL
+#if HWY_MEM_OPS_MIGHT_FAULT
+#define POSENC_PARTIAL HWY_NOINLINE
+#else
+#define POSENC_PARTIAL HWY_INLINE
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace posenc::detail::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Ints = hn::RebindToSigned<Floats>;
+using Words = hn::RebindToUnsigned<Floats>;
+using VF = hn::Vec<Floats>;
+using VI = hn::Vec<Ints>;
+using VU = hn::Vec<Words>;
+inline constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(Floats()));
+static_assert(kLanes >= 4 && kLanes <= Ladder::kPadding);
+
+struct Pair {
+  VF a;
+  VF b;
+};
+
+// Which elements of a row a vector covers.
+struct Whole {
+  int64_t at;
+};
+struct Overlapping : Whole {  // ends the row, and repeats `seen` lanes of the vector before it
+  int64_t seen;
+};
+struct Partial {  // a row shorter than a vector
+  int64_t at;
+  int64_t count;
+};
+
+// The two vectors that hold the same pairs side by side.
+HWY_INLINE Whole zipped(Whole where, int64_t half) { return {2 * where.at + half * kLanes}; }
+HWY_INLINE Partial zipped(Partial where, int64_t half) {
+  const int64_t lower = HWY_MIN(2 * where.count, kLanes);
+  return {2 * where.at + half * lower, half == 0 ? lower : 2 * where.count - lower};
+}
+
+// Zeroes the lanes that a sum must not count.
+HWY_INLINE VF fresh(VF v, Whole /*where*/) { return v; }
+HWY_INLINE VF fresh(VF v, Overlapping where) { return hn::IfThenZeroElse(hn::FirstN(Floats(), static_cast<size_t>(where.seen)), v); }
+HWY_INLINE VF fresh(VF v, Partial where) { return hn::IfThenElseZero(hn::FirstN(Floats(), static_cast<size_t>(where.count)), v); }
+
+// An element type's lanes, and the integers that carry their bits to and from memory.
+template <class T>
+using Narrow = hn::Rebind<std::conditional_t<std::is_same_v<T, f16>, hwy::float16_t, hwy::bfloat16_t>, Floats>;
+template <class T>
+using Stored = std::conditional_t<sizeof(T) == 2, uint16_t, T>;
+template <class T>
+using StoredLanes = hn::Rebind<Stored<T>, Floats>;
+
+template <class T>
+HWY_INLINE VF widen(hn::Vec<StoredLanes<T>> v) {
+  if constexpr (std::is_same_v<T, float>) {
+    return v;
+  } else if constexpr (std::is_same_v<T, int8_t>) {
+    return hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), v));
+  } else {
+    return hn::PromoteTo(Floats(), hn::BitCast(Narrow<T>(), v));
+  }
+}
+
+// Rounds to nearest, ties to even.
+template <class T>
+HWY_INLINE hn::Vec<StoredLanes<T>> narrow(VF v) {
+  if constexpr (std::is_same_v<T, float>) {
+    return v;
+  } else {
+    return hn::BitCast(StoredLanes<T>(), hn::DemoteTo(Narrow<T>(), v));
+  }
+}
+
+template <class T>
+HWY_INLINE VF load(const T* row, Whole where) {
+  return widen<T>(hn::LoadU(StoredLanes<T>(), reinterpret_cast<const Stored<T>*>(row) + where.at));
+}
+template <class T>
+POSENC_PARTIAL VF load(const T* row, Partial where) {
+  return widen<T>(hn::LoadN(StoredLanes<T>(), reinterpret_cast<const Stored<T>*>(row) + where.at, static_cast<size_t>(where.count)));
+}
+
+template <class T>
+HWY_INLINE void store(VF v, T* row, Whole where) {
+  hn::StoreU(narrow<T>(v), StoredLanes<T>(), reinterpret_cast<Stored<T>*>(row) + where.at);
+}
+template <class T>
+POSENC_PARTIAL void store(VF v, T* row, Partial where) {
+  hn::StoreN(narrow<T>(v), StoredLanes<T>(), reinterpret_cast<Stored<T>*>(row) + where.at, static_cast<size_t>(where.count));
+}
+
+// Pairs that lie side by side in memory, as one vector of firsts and one of seconds.
+template <class T, class Where>
+HWY_INLINE Pair load_zipped(const T* row, Where where) {
+  const VF lower = load(row, zipped(where, 0));
+  const VF upper = load(row, zipped(where, 1));
+  return {hn::ConcatEven(Floats(), upper, lower), hn::ConcatOdd(Floats(), upper, lower)};
+}
+template <class T, class Where>
+HWY_INLINE void store_zipped(VF a, VF b, T* row, Where where) {
+  store(hn::InterleaveWholeLower(Floats(), a, b), row, zipped(where, 0));
+  store(hn::InterleaveWholeUpper(Floats(), a, b), row, zipped(where, 1));
+}
+
+template <Channels kChannels, class T, class Where>
+HWY_INLINE Pair load_pairs(const T* row, int64_t partner, Where where) {
+  if constexpr (kChannels == Channels::adjacent) {
+    return load_zipped(row, where);
+  } else {
+    return {load(row, where), load(row + partner, where)};
+  }
+}
+
+// (a + ib) * (cos + i sin). The one place where a pair is turned.
+HWY_INLINE VF turned_first(VF a, VF b, VF cos, VF sin) { return hn::NegMulAdd(b, sin, hn::Mul(a, cos)); }
+HWY_INLINE VF turned_second(VF a, VF b, VF cos, VF sin) { return hn::MulAdd(a, sin, hn::Mul(b, cos)); }
+HWY_INLINE Pair turned(Pair x, VF cos, VF sin) { return {turned_first(x.a, x.b, cos, sin), turned_second(x.a, x.b, cos, sin)}; }
+
+// Calls visit(T{}) with the value type's C++ type.
+template <class Visit>
+HWY_INLINE auto with_value_type(DType type, const Visit& visit) {
+  if (HWY_LIKELY(type == DType::f32)) return visit(float{});
+  return type == DType::f16 ? visit(f16{}) : visit(bf16{});
+}
+
+// For side inputs, whose type is not worth a template parameter.
+template <class Where>
+HWY_INLINE VF load_any(DType type, const char* row, Where where) {
+  return with_value_type(type, [&]<class T>(T) POSENC_INLINE { return load(reinterpret_cast<const T*>(row), where); });
+}
+
+// Runs write(where, compute(where)) along each row; row(r) gives the two functions. A ragged row ends in a whole
+// vector that overlaps the one before it. It is computed first, so that in-place use reads only old values.
+template <class Row>
+HWY_INLINE void sweep(int64_t count, int64_t width, const Row& row) {
+  if (HWY_UNLIKELY(width < kLanes)) {
+    for (int64_t r = 0; r < count; ++r) {
+      const auto [compute, write] = row(r);
+      write(Partial{0, width}, compute(Partial{0, width}));
+    }
+    return;
+  }
+  const Whole last{width - kLanes};
+  for (int64_t r = 0; r < count; ++r) {
+    const auto [compute, write] = row(r);
+    const auto ending = compute(last);
+    for (int64_t at = 0; at < last.at; at += kLanes) write(Whole{at}, compute(Whole{at}));
+    write(last, ending);
+  }
+}
+
+template <class Compute, class Write>
+struct Steps {
+  Compute compute;
+  Write write;
+};
+template <class Compute, class Write>
+Steps(Compute, Write) -> Steps<Compute, Write>;
+
+// Calls add(where) from `first` to the end of a row, in order. add passes what it sums through fresh().
+template <class Add>
+HWY_INLINE void accumulate(int64_t first, int64_t width, const Add& add) {
+  if (HWY_UNLIKELY(width < kLanes)) return add(Partial{0, width});
+  int64_t at = first;
+  for (; at + kLanes <= width; at += kLanes) add(Whole{at});
+  if (at < width) add(Overlapping{{width - kLanes}, at + kLanes - width});
+}
+
+}  // namespace posenc::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

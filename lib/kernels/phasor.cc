@@ -1,0 +1,149 @@
+// Fills f32 tiles with (cos, sin), from each source of phases.
+
+#include "core/highway_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/phasor.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/sincos-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace posenc::detail::HWY_NAMESPACE {
+namespace {
+
+// Runs phasors_of(r), a function of the place in the row, over the job's tokens, and stores what it gives.
+template <class PhasorsOf>
+HWY_INLINE void write_phasors(const PhasorJob& job, bool negate_sin, const PhasorsOf& phasors_of) {
+  const PhasorLayout layout = job.layout;
+  const int64_t stride = job.stride;
+  float* const cos = job.cos;
+  float* const sin = job.sin;
+  const bool scaled = job.scale != 1 || negate_sin;
+  const VF cos_scale = hn::Set(Floats(), job.scale);
+  const VF sin_scale = hn::Set(Floats(), negate_sin ? -job.scale : job.scale);
+  sweep(job.count, job.pairs, [&](int64_t r) POSENC_INLINE {
+    const auto write = [&, row = r * stride](auto where, Pair p) POSENC_INLINE {
+      if (HWY_UNLIKELY(scaled)) p = {hn::Mul(p.a, cos_scale), hn::Mul(p.b, sin_scale)};
+      if (layout == PhasorLayout::planes) {
+        if (cos != nullptr) store(p.a, cos + row, where);
+        if (sin != nullptr) store(p.b, sin + row, where);
+      } else if (layout == PhasorLayout::sin_cos) {
+        store_zipped(p.b, p.a, sin + row, where);
+      } else if (layout == PhasorLayout::doubled) {
+        store_zipped(p.a, p.a, cos + row, where);
+        store_zipped(hn::Neg(p.b), p.b, sin + row, where);
+      } else {
+        store_zipped(p.a, p.b, cos + row, where);
+      }
+    };
+    return Steps{phasors_of(r), write};
+  });
+}
+
+// The phase is bits 32 to 63 of position * fraction: the whole turns overflow and are gone.
+template <bool kSeveralAxes>
+HWY_NOINLINE void from_integers(const PhasorJob& job) {
+  const Ints d;
+  const Series& positions = *job.source->positions;
+  const Ladder& ladder = *job.source->ladder;
+  const int32_t* high = ladder.high.data() + job.first_pair;
+  const int32_t* low = ladder.low.data() + job.first_pair;
+  const int32_t* axis = ladder.axis.data() + job.first_pair;
+  const int64_t axes = kSeveralAxes ? positions.axes() : 1;
+  int32_t coordinates[kMaxAxes];
+  write_phasors(job, false, [&](int64_t r) POSENC_INLINE {
+    for (int64_t a = 0; a < axes; ++a) {
+      const int64_t p = positions.integer(job.sequence, job.token + r, a);
+      coordinates[a] = static_cast<int32_t>(job.inverse ? -p : p);
+    }
+    return [&, first = hn::Set(d, coordinates[0])](auto where) POSENC_INLINE {
+      VI p = first;
+      for (int32_t a = 1; a < axes; ++a) {
+        p = hn::IfThenElse(hn::Eq(hn::LoadU(d, axis + where.at), hn::Set(d, a)), hn::Set(d, coordinates[a]), p);
+      }
+      const VI phase = hn::Add(hn::Mul(p, hn::LoadU(d, high + where.at)), hn::MulHigh(p, hn::LoadU(d, low + where.at)));
+      return cos_sin(hn::BitCast(Words(), phase));
+    };
+  });
+}
+
+using Doubles = hn::Repartition<double, Floats>;
+using VD = hn::Vec<Doubles>;
+
+// Adding 1.5 * 2^20 leaves the fraction of a turn in the low 32 bits of each double.
+HWY_INLINE VU fraction_bits(VD turns) {
+  return hn::BitCast(Words(), hn::Add(hn::Sub(turns, hn::Round(turns)), hn::Set(Doubles(), 0x1.8p20)));
+}
+
+template <class Where>
+HWY_INLINE VF load_learned(const Rows& rows, int64_t r, bool one_value, int64_t first_pair, Where where) {
+  if (rows.data == nullptr) return hn::Zero(Floats());
+  if (one_value) return hn::BroadcastLane<0>(load_any(rows.type, rows.row(r), Partial{0, 1}));
+  return load_any(rows.type, rows.row(r) + first_pair * size_of(rows.type), where);
+}
+
+// Real positions and learned angles: the phase is formed in f64, half a vector at a time.
+template <bool kLearned>
+HWY_NOINLINE void from_reals(const PhasorJob& job) {
+  const Doubles d;
+  const Series& positions = *job.source->positions;
+  const Ladder* ladder = job.source->ladder;
+  const LearnedRows learned = kLearned ? *job.source->learned : LearnedRows{};
+  const int64_t first = job.first_pair;
+  const int64_t axes = positions.axes();
+  const VD turns_per_radian = hn::Set(d, 0.15915494309189535);
+  double coordinates[kMaxAxes] = {};
+  const auto phase_bits = [&](int64_t pair, VD frequency, VD offset) POSENC_INLINE {
+    VD p = hn::Set(d, coordinates[0]);
+    for (int64_t a = 1; a < axes; ++a) {
+      const VD axis = hn::PromoteTo(d, hn::LoadU(hn::Rebind<int32_t, Doubles>(), ladder->axis.data() + pair));
+      p = hn::IfThenElse(hn::Eq(axis, hn::Set(d, static_cast<double>(a))), hn::Set(d, coordinates[a]), p);
+    }
+    if (learned.frequencies.data != nullptr) return fraction_bits(hn::Mul(hn::MulAdd(p, frequency, offset), turns_per_radian));
+    const VD turns = hn::Mul(p, hn::LoadU(d, ladder->turns.data() + pair));
+    return fraction_bits(kLearned ? hn::MulAdd(offset, turns_per_radian, turns) : turns);
+  };
+  write_phasors(job, job.inverse, [&](int64_t r) POSENC_INLINE {
+    for (int64_t a = 0; a < axes; ++a) coordinates[a] = positions.real(job.sequence, job.token + r, a);
+    return [&, r](auto where) POSENC_INLINE {
+      const VF frequency = load_learned(learned.frequencies, r, learned.one_frequency, first, where);
+      const VF offset = load_learned(learned.phases, r, learned.one_phase, first, where);
+      const VU lower = phase_bits(first + where.at, hn::PromoteLowerTo(d, frequency), hn::PromoteLowerTo(d, offset));
+      const VU upper = phase_bits(first + where.at + kLanes / 2, hn::PromoteUpperTo(d, frequency), hn::PromoteUpperTo(d, offset));
+      const Pair p = cos_sin(hn::ConcatEven(Words(), upper, lower));
+      if constexpr (!kLearned) return p;
+      const VF nan_or_zero = hn::Add(hn::Sub(frequency, frequency), hn::Sub(offset, offset));  // integers lose a NaN
+      return Pair{hn::Add(p.a, nan_or_zero), hn::Add(p.b, nan_or_zero)};
+    };
+  });
+}
+
+HWY_NOINLINE void from_table(const PhasorJob& job) {
+  const Series& positions = *job.source->positions;
+  const Rows cos = job.source->cos->rows(0, 0, 0).from(job.first_pair);
+  const Rows sin = job.source->sin->rows(0, 0, 0).from(job.first_pair);
+  write_phasors(job, job.inverse, [&](int64_t r) POSENC_INLINE {
+    const int64_t p = positions.integer(job.sequence, job.token + r);
+    return [type = cos.type, c = cos.row(p), s = sin.row(p)](auto where)
+               POSENC_INLINE { return Pair{load_any(type, c, where), load_any(type, s, where)}; };
+  });
+}
+
+void fill(const PhasorJob& job) {
+  const PhaseSource& source = *job.source;
+  if (source.cos != nullptr) return from_table(job);
+  if (source.learned != nullptr) return from_reals<true>(job);
+  if (source.positions->is_real()) return from_reals<false>(job);
+  return source.positions->axes() > 1 ? from_integers<true>(job) : from_integers<false>(job);
+}
+
+}  // namespace
+}  // namespace posenc::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace posenc::detail {
+const Kernel<PhasorJob> fill_phasors = POSENC_BY_TARGET(fill);
+}
+#endif

@@ -1,0 +1,110 @@
+#include "posenc/table.h"
+
+#include "core/overlap.h"
+#include "ops/outlet.h"
+#include "ops/sinusoid_rows.h"
+
+namespace posenc {
+namespace detail {
+namespace {
+
+// A sinusoid fills one plane; a rotary encoding fills two, cos and sin.
+struct TableCall {
+  const SinusoidData* sinusoid;
+  const RotaryData* rotary;
+  Target target;
+  Series positions;
+  Tensor planes[2];
+
+  int64_t plane_count() const { return sinusoid ? 1 : 2; }
+};
+
+void fill_planes(const TableCall& call, Tokens tokens, Range channels, const Rows (&to)[2]) {
+  if (call.sinusoid) return fill_sinusoid_rows(call.target, *call.sinusoid, call.positions, tokens, channels, to[0]);
+  const PhaseSource source{&call.positions, &call.rotary->ladder};
+  fill_phasors(call.target, {&source, tokens.sequence, tokens.first, tokens.count, channels.begin, channels.size(),
+                             PhasorLayout::planes, to[0].row<float>(0), to[1].row<float>(0),
+                             to[0].stride / int64_t{sizeof(float)}, static_cast<float>(call.rotary->magnitude)});
+}
+
+void fill_share(const TableCall& call, const Share& share) {
+  const Tensor& first = call.planes[0];
+  const Tensor& last = call.planes[call.plane_count() - 1];
+  const bool streaming = worth_streaming(first);
+  const bool direct = !streaming && first.type == DType::f32 && last.type == DType::f32 && first.stride[2] == last.stride[2];
+  const int64_t room = kTileFloats / call.plane_count();
+  const int64_t window = direct ? first.width() : std::min(first.width(), room);
+  const int64_t step = direct ? kMaxTileRows : rows_per_tile(window, streaming ? room / 4 : room);
+  alignas(64) float tile[kTileFloats];
+  Outlet outlet(call.target);
+
+  for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b) {
+    for (int64_t t = share.tokens.begin; t < share.tokens.end; t += step) {
+      const Tokens tokens{b, t, std::min(step, share.tokens.end - t)};
+      for (int64_t c = 0; c < first.width(); c += window) {
+        const Range channels{c, std::min(c + window, first.width())};
+        const int64_t width = channels.size();
+        const Rows out[2] = {first.rows(0, b, t).from(c), last.rows(0, b, t).from(c)};
+        const Rows staged[2] = {Rows::of(tile, width), Rows::of(tile + kTileFloats / 2, width)};
+        fill_planes(call, tokens, channels, direct ? out : staged);
+        for (int64_t p = 0; !direct && p < call.plane_count(); ++p) {
+          Rows ready = staged[p];
+          if (!streaming || out[p].type != DType::f32) {
+            ready = streaming ? outlet.buffer(out[p].type, width) : out[p];
+            convert_rows(call.target, staged[p], ready, tokens.count, width);
+          }
+          if (streaming) outlet.send(ready, out[p], tokens.count, width);
+        }
+      }
+    }
+  }
+}
+
+bool read_plane(Status& status, const char* name, const View& view, int64_t width, Tensor& plane) {
+  return read(status, name, view, kTokenRows, plane) && has_width(status, plane, width) && writable(status, plane);
+}
+
+void check_and_fill(Status& status, TableCall& call, const Positions& positions, const PositionRule& rule, const Threads& threads) {
+  const Tensor& out = call.planes[0];
+  if (read_target(status, call.target) && check_threads(status, threads) &&
+      read_positions(status, "positions", positions, out.shape[1], out.shape[2], rule, call.positions) &&
+      apart(status, out, call.positions.values) && apart(status, call.planes[call.plane_count() - 1], call.positions.values)) {
+    const int64_t cost = out.payload() / size_of(out.type) * 4 * call.plane_count();
+    split<fill_share>(threads, {out.shape[1], out.shape[2], 1, cost}, call);
+  }
+}
+
+}  // namespace
+}  // namespace detail
+
+Status fill_table(const Sinusoid& sinusoid, const Positions& positions, const MutableView& out,
+                  const TableOptions& options) noexcept {
+  using namespace detail;
+  Status status;
+  TableCall call;
+  call.sinusoid = &sinusoid.data();
+  call.rotary = nullptr;
+  if (read_plane(status, "out", out, sinusoid.spec().dim, call.planes[0])) {
+    check_and_fill(status, call, positions, position_rule(sinusoid.data()), options.threads);
+  }
+  return status;
+}
+
+Status fill_table(const Rotary& rotary, const Positions& positions, const MutableView& cos, const MutableView& sin,
+                  const TableOptions& options) noexcept {
+  using namespace detail;
+  Status status;
+  TableCall call;
+  call.sinusoid = nullptr;
+  call.rotary = &rotary.data();
+  const Ladder& ladder = rotary.data().ladder;
+  auto& [cosines, sines] = call.planes;
+  if (read_plane(status, "cos", cos, ladder.pairs, cosines) && read_plane(status, "sin", sin, ladder.pairs, sines) &&
+      has_size(status, sines, 1, "sequences", cosines.shape[1]) && has_size(status, sines, 2, "tokens", cosines.shape[2]) &&
+      apart(status, cosines, sines)) {
+    check_and_fill(status, call, positions, {ladder.axes}, options.threads);
+  }
+  return status;
+}
+
+}  // namespace posenc
