@@ -24,7 +24,9 @@ inline constexpr int64_t kMaxChannels = 65536;
 // A shape or its strides, in elements, slowest dimension first.
 struct Dims {
   template <class... Int, std::enable_if_t<(std::is_integral_v<Int> && ...), int> = 0>
-  constexpr Dims(Int... each) : rank(sizeof...(Int)), values{static_cast<int64_t>(each)...} {}
+  constexpr Dims(Int... each) : rank(sizeof...(Int)), values{static_cast<int64_t>(each)...} {
+    static_assert(sizeof...(Int) <= kMaxRank, "a view has at most four dimensions");
+  }
   constexpr Dims(const int64_t* each, int count) : rank(count), values{} {
     for (int d = 0; d < count && d < kMaxRank; ++d) values[d] = each[d];
   }

@@ -92,7 +92,11 @@ HWY_INLINE VF widen(hn::Vec<StoredLanes<T>> v) {
   } else if constexpr (std::is_same_v<T, int8_t>) {
     return hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), v));
   } else {
-    return hn::PromoteTo(Floats(), hn::BitCast(Narrow<T>(), v));
+    const VF wide = hn::PromoteTo(Floats(), hn::BitCast(Narrow<T>(), v));
+    if constexpr (std::is_same_v<T, bf16> || HWY_TARGET != HWY_SSE2) return wide;
+    // Highway's emulated f16 reads infinity and NaN as numbers from 2^16 up.
+    const auto special = hn::Ge(hn::Abs(wide), hn::Set(Floats(), 0x1p16F));
+    return hn::Or(wide, hn::IfThenElseZero(special, hn::Inf(Floats())));
   }
 }
 

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cases/memory.h"
+#include "posenc/reference.h"
+
+namespace posenc::cases {
+
+enum class Verb { sinusoid_table, rotary_table, encode, embed, shift_sinusoid, rotate, rotate_qk, shift_rotary, scores, locate };
+inline constexpr const char* kVerbNames[] = {"sinusoid table", "rotary table", "encode", "embed", "shift sinusoid",
+                                             "rotate", "rotate_qk", "shift rotary", "scores", "locate"};
+inline constexpr int kVerbCount = std::size(kVerbNames);
+
+// A call of any verb, as data: it can be run, put to the reference, or changed first.
+struct Call {
+  Verb verb = Verb::rotate;
+  Memory memory = {};
+
+  std::optional<Sinusoid> sinusoid = {};
+  std::optional<PositionTable> table = {};
+  std::optional<Rotary> rotary = {};
+  CosSinTable cos_sin = {};
+  Positions positions = Positions::starting_at(0);
+
+  RotateOperand first = {};   // every verb's main input and output
+  RotateOperand second = {};  // k, the keys of scores, the ids of embed, the sines or the confidence
+  EmbedOptions options = {};  // encode and shift take the fields that they have
+  bool inverse = false;
+  int64_t limit = 0;
+
+  RowEncoding row_encoding() const { return sinusoid ? *sinusoid : table ? *table : RowEncoding(std::nullopt); }
+  RotaryEncoding rotary_encoding() const { return rotary ? *rotary : RotaryEncoding(cos_sin); }
+  EncodeOptions encode_options(Threads threads = {}) const { return {options.combine, options.scale, options.dropout, threads}; }
+  ShiftOptions shift_options(Threads threads = {}) const { return {options.combine, options.learned.frequencies, second.in, threads}; }
+  RotateOptions rotate_options(const RotateOperand& operand, Threads threads = {}) const {
+    return {inverse, operand.scale, operand.norm, operand.slots, threads};
+  }
+
+  Status run(Threads threads = {}) const;
+  // For first.out and, if the verb has one, second.out. Ask before running.
+  std::vector<reference::Expected> expected() const;
+  reference::Deviation compare(const std::vector<reference::Expected>& expected) const;
+};
+
+// A valid call with seeded shapes, types, strides, positions and options.
+Call draw(Verb verb, uint64_t seed);
+
+}  // namespace posenc::cases

@@ -1,0 +1,62 @@
+#include "cases/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <new>
+
+#include "posenc/reference.h"
+
+namespace posenc::cases {
+
+MutableView Memory::allocate(DType type, const Dims& shape, const Dims& strides, Guard guard) {
+  int64_t elements = element_count(View(nullptr, type, shape)) == 0 ? 0 : 1;
+  for (int d = 0; elements != 0 && d < shape.rank; ++d) elements += (shape.values[d] - 1) * strides.values[d];
+  const auto bytes = static_cast<size_t>(elements * size_of(type));
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t usable = (bytes + page - 1) / page * page;
+  void* mapping = mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  mappings_.emplace_back(mapping, [=](void* first) { munmap(first, usable + 2 * page); });
+  char* first = static_cast<char*>(mapping) + page;
+  if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  std::fill_n(first, usable, 0x55);
+  buffers_.emplace_back(first, usable);
+  return {guard == Guard::after ? first + usable - bytes : first, type, shape, strides};
+}
+
+MutableView Memory::allocate(DType type, const Dims& shape, Guard guard) {
+  return allocate(type, shape, {View(nullptr, type, shape).strides, shape.rank}, guard);
+}
+
+MutableView Memory::holding(DType type, const Dims& shape, const std::vector<double>& values) {
+  const MutableView view = allocate(type, shape);
+  reference::write(values, view);
+  return view;
+}
+
+Memory::Snapshot Memory::snapshot() const {
+  Snapshot copy;
+  for (const std::span<char> buffer : buffers_) copy.emplace_back(buffer.begin(), buffer.end());
+  return copy;
+}
+
+void Memory::restore(const Snapshot& snapshot) const {
+  for (size_t i = 0; i < snapshot.size(); ++i) std::copy(snapshot[i].begin(), snapshot[i].end(), buffers_[i].begin());
+}
+
+int64_t element_count(const View& view) {
+  int64_t count = 1;
+  for (int d = 0; d < view.rank; ++d) count *= view.shape[d];
+  return count;
+}
+
+MutableView slice(const MutableView& view, int dimension, int64_t first, int64_t count) {
+  MutableView part = view;
+  part.data = static_cast<const char*>(view.data) + first * view.strides[dimension] * size_of(view.type);
+  part.shape[dimension] = count;
+  return part;
+}
+
+}  // namespace posenc::cases

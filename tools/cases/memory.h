@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "posenc/view.h"
+
+namespace posenc::cases {
+
+// Buffers that each touch a guard page, so that a stray access faults.
+class Memory {
+ public:
+  enum class Guard { before, after };
+  using Snapshot = std::vector<std::vector<char>>;
+
+  // Holds 0x55 in every byte, gaps between strides included.
+  MutableView allocate(DType type, const Dims& shape, const Dims& strides, Guard guard = Guard::after);
+  MutableView allocate(DType type, const Dims& shape, Guard guard = Guard::after);
+  MutableView holding(DType type, const Dims& shape, const std::vector<double>& values);
+
+  Snapshot snapshot() const;
+  void restore(const Snapshot& snapshot) const;
+  const std::vector<std::span<char>>& buffers() const { return buffers_; }
+
+ private:
+  std::vector<std::span<char>> buffers_;
+  std::vector<std::shared_ptr<void>> mappings_;
+};
+
+int64_t element_count(const View& view);
+
+// The same memory, with `count` entries of one dimension from `first` on.
+MutableView slice(const MutableView& view, int dimension, int64_t first, int64_t count);
+
+}  // namespace posenc::cases

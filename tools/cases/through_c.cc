@@ -1,0 +1,114 @@
+#include "cases/through_c.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace posenc::cases {
+namespace {
+
+template <class Enum>
+int32_t number(Enum value) {
+  return static_cast<int32_t>(value);
+}
+
+template <class T>
+const T* or_null(const std::vector<T>& list) {
+  return list.empty() ? nullptr : list.data();
+}
+
+void must(const posenc_status& status) {
+  if (status.code != POSENC_OK) throw std::invalid_argument(status.message);
+}
+
+posenc_view to_c(const View& view) { return posenc_make_view(view.data, number(view.type), view.rank, view.shape, view.strides); }
+posenc_dropout to_c(const Dropout& d) { return {d.p, d.seed, d.sequence_offset, d.token_offset, d.channel_offset}; }
+
+posenc_positions to_c(const Positions& positions) {
+  switch (positions.kind()) {
+    case Positions::Kind::starting_at: return posenc_starting_at(positions.first());
+    case Positions::Kind::constant: return posenc_constant(positions.first());
+    case Positions::Kind::of: return posenc_positions_of(to_c(positions.values()));
+    default: return posenc_positions_axes(to_c(positions.values()));
+  }
+}
+
+std::shared_ptr<posenc_sinusoid> to_c(const SinusoidSpec& s) {
+  posenc_sinusoid_spec c{sizeof c, s.dim, s.base, number(s.layout), s.denominator, s.first_index, s.scale, number(s.pad_odd), s.offset,
+                         number(s.zero_position.has_value()), s.zero_position.value_or(0), 0, {}, {}};
+  for (const GridBlock& block : s.grid) {
+    c.grid_axes[c.grid_count] = block.axis;
+    c.grid_dims[c.grid_count++] = block.dim;
+  }
+  posenc_sinusoid* handle = nullptr;
+  must(posenc_sinusoid_create(&c, &handle));
+  return {handle, posenc_sinusoid_destroy};
+}
+
+std::shared_ptr<posenc_rotary> to_c(const RotarySpec& r) {
+  const Scaling& s = r.scaling;
+  posenc_rotary_spec c{sizeof c, r.head_dim, r.rotary_dim, r.base, number(r.pairing), number(r.span), r.block_dim, number(s.schedule),
+                       s.factor, s.original_length, s.length, s.attention_factor, s.beta_fast, s.beta_slow, number(s.truncate), s.mscale,
+                       s.mscale_all_dim, s.extrapolation_factor, s.low_freq_factor, s.high_freq_factor, s.fraction, or_null(s.short_factors),
+                       or_null(s.long_factors), or_null(r.frequencies), or_null(r.divisors), or_null(r.axes.pair_axes),
+                       number(r.axes.layout), std::ssize(r.axes.sections), {}, r.softmax_factor, {}, {}};
+  std::copy(r.axes.sections.begin(), r.axes.sections.end(), c.sections);
+  posenc_rotary* handle = nullptr;
+  must(posenc_rotary_create(&c, &handle));
+  return {handle, posenc_rotary_destroy};
+}
+
+posenc_rotate_options to_c(const RotateOptions& o, posenc_threads threads) {
+  const RmsNorm norm = o.norm.value_or(RmsNorm());
+  return {sizeof(posenc_rotate_options), number(o.inverse), o.scale, o.norm ? POSENC_NORM_BEFORE + number(norm.order) : POSENC_NORM_NONE,
+          norm.epsilon, norm.gain_offset, to_c(norm.gain), to_c(o.slots), threads};
+}
+
+posenc_embed_options to_c(const EmbedOptions& o, posenc_threads threads) {
+  const LayerNorm norm = o.norm.value_or(LayerNorm());
+  return {sizeof(posenc_embed_options), number(o.combine), o.scale, to_c(o.row_scales), to_c(o.types.table), to_c(o.types.ids),
+          number(o.padding_id.has_value()), o.padding_id.value_or(0), number(o.norm.has_value()), norm.epsilon, to_c(norm.gain),
+          to_c(norm.bias), to_c(o.learned.frequencies), to_c(o.learned.phases), to_c(o.dropout), threads};
+}
+
+}  // namespace
+
+std::function<posenc_status()> through_c(const Call& call, Threads threads) {
+  const auto sinusoid = call.sinusoid ? to_c(call.sinusoid->spec()) : nullptr;
+  const auto rotary = call.rotary ? to_c(call.rotary->spec()) : nullptr;
+  const PositionTable table = call.table.value_or(PositionTable());
+  const posenc_row_encoding rows{sizeof rows, sinusoid.get(), to_c(table.rows), table.offset};
+  const posenc_rotary_encoding turns{sizeof turns, rotary.get(), to_c(call.cos_sin.cos), to_c(call.cos_sin.sin), number(call.cos_sin.pairing),
+                                     number(call.cos_sin.span)};
+  const posenc_positions at = to_c(call.positions);
+  const posenc_view in = to_c(call.first.in);
+  const posenc_view out = to_c(call.first.out);
+  const posenc_view in2 = to_c(call.second.in);
+  const posenc_view out2 = to_c(call.second.out);
+
+  const posenc_threads who{number(threads.kind()), threads.index(), threads.count()};
+  const posenc_table_options tabled{sizeof tabled, who};
+  const posenc_embed_options embedded = to_c(call.options, who);
+  const posenc_encode_options encoded{sizeof encoded, embedded.combine, embedded.scale, embedded.dropout, who};
+  const posenc_shift_options shifted{sizeof shifted, embedded.combine, embedded.frequencies, in2, who};
+  const posenc_rotate_options q = to_c(call.rotate_options(call.first), who);
+  const posenc_rotate_options k = to_c(call.rotate_options(call.second), who);
+  const posenc_scores_options scored{sizeof scored, call.first.scale, who};
+  const posenc_locate_options located{sizeof located, call.limit, out2, who};
+
+  return [=, verb = call.verb] {
+    switch (verb) {
+      case Verb::sinusoid_table: return posenc_fill_sinusoid_table(sinusoid.get(), &at, &out, &tabled);
+      case Verb::rotary_table: return posenc_fill_rotary_table(rotary.get(), &at, &out, &out2, &tabled);
+      case Verb::encode: return posenc_encode(&rows, &at, &in, &out, &encoded);
+      case Verb::embed: return posenc_embed(&rows, &at, &in, &in2, &out, &embedded);
+      case Verb::shift_sinusoid: return posenc_shift_sinusoid(sinusoid.get(), &at, &in, &out, &shifted);
+      case Verb::rotate: return posenc_rotate(&turns, &at, &in, &out, &q);
+      case Verb::rotate_qk: return posenc_rotate_qk(&turns, &at, &in, &out, &in2, &out2, &q, &k);
+      case Verb::shift_rotary: return posenc_shift_rotary(rotary.get(), &at, &in, &out, &shifted);
+      case Verb::scores: return posenc_scores(&turns, &at, &in, &in2, &out, &scored);
+      default: return posenc_locate(sinusoid.get(), &in, &out, &located);
+    }
+  };
+}
+
+}  // namespace posenc::cases
