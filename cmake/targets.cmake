@@ -29,3 +29,20 @@ function(posenc_executable target)
   add_executable(${target} ${ARGN})
   posenc_target(${target})
 endfunction()
+
+# A library from a conda environment needs the newer libstdc++ that lies beside it.
+function(posenc_link_beside target dependency)
+  get_target_property(imported ${dependency} IMPORTED)
+  if(imported)
+    target_link_directories(${target} PUBLIC $<TARGET_FILE_DIR:${dependency}>)
+  endif()
+endfunction()
+
+# Links a test or a benchmark to an engine's libraries. What those need in turn is left to the loader.
+function(posenc_link_engine target)
+  foreach(name ${ARGN})
+    find_library(POSENC_LIBRARY_${name} ${name} REQUIRED)
+    target_link_libraries(${target} PRIVATE ${POSENC_LIBRARY_${name}})
+  endforeach()
+  target_link_options(${target} PRIVATE LINKER:--allow-shlib-undefined)
+endfunction()

@@ -12,3 +12,25 @@ target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
 
 posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/rotary.cc)
 target_link_libraries(posenc_reference PUBLIC posenc)
+
+# A library that an engine loads at run time. It holds its own copy of posenc, and exports only its entry points.
+function(posenc_plugin target source)
+  add_library(${target} MODULE ${source})
+  posenc_target(${target})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+  set_property(GLOBAL APPEND PROPERTY POSENC_PLUGINS ${target})
+endfunction()
+
+if(POSENC_GGML)
+  posenc_need_ggml()
+  # The engine supplies ggml itself, in the version whose headers these are.
+  posenc_library(ggml adapters/ggml.cc)
+  target_link_libraries(posenc_ggml PUBLIC posenc $<BUILD_INTERFACE:posenc_ggml_headers>)
+  posenc_plugin(posenc_ggml_preload adapters/ggml_preload.cc posenc_ggml ${CMAKE_DL_LIBS})
+endif()
+
+if(POSENC_ONNXRUNTIME)
+  posenc_need_onnxruntime()
+  posenc_plugin(posenc_onnxruntime adapters/onnxruntime.cc posenc posenc_onnxruntime_headers)
+endif()

@@ -5,6 +5,7 @@ posenc_executable(posenc_tests
   same_bits_test.cc sinusoid_test.cc)
 target_link_libraries(posenc_tests PRIVATE
   posenc_cases Catch2::Catch2WithMain ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
+posenc_link_beside(posenc_tests Catch2::Catch2)
 target_compile_options(posenc_tests PRIVATE -O1) # they build faster, and spend their time in the libraries
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   target_compile_definitions(posenc_tests PRIVATE POSENC_SANITIZED)

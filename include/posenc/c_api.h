@@ -126,7 +126,6 @@ typedef struct posenc_rotary_spec {
   int32_t truncate;
   double mscale;
   double mscale_all_dim;
-  double extrapolation_factor;
   double low_freq_factor;
   double high_freq_factor;
   double fraction;

@@ -34,7 +34,6 @@ struct Scaling {
   bool truncate = true;
   double mscale = 0;
   double mscale_all_dim = 0;
-  double extrapolation_factor = 1;
 
   double low_freq_factor = 1;  // llama3
   double high_freq_factor = 4;

@@ -48,7 +48,6 @@ void pair_rotary_fields(C& c, Cpp& cpp, const Pair& pair, const PairList& pair_l
   pair(c.truncate, scaling.truncate);
   pair(c.mscale, scaling.mscale);
   pair(c.mscale_all_dim, scaling.mscale_all_dim);
-  pair(c.extrapolation_factor, scaling.extrapolation_factor);
   pair(c.low_freq_factor, scaling.low_freq_factor);
   pair(c.high_freq_factor, scaling.high_freq_factor);
   pair(c.fraction, scaling.fraction);

@@ -72,7 +72,7 @@ bool apply_yarn(Status& status, const RotarySpec& spec, std::vector<Frequency>& 
   const DoubleDouble run = low < high ? high - low : 0.001;
   for (size_t i = 0; i < frequencies.size(); ++i) {
     const DoubleDouble ramp = clamp_to_unit((static_cast<double>(i) - low) / run);
-    blend(frequencies[i], (1 - ramp) * scaling.extrapolation_factor, scaling.factor);
+    blend(frequencies[i], 1 - ramp, scaling.factor);
   }
   return true;
 }
@@ -95,8 +95,7 @@ bool check_schedule(Status& status, const RotarySpec& spec) {
              require(status, spec.axes.layout != AxisLayout::axial && spec.axes.layout != AxisLayout::pixtral,
                      "axes.layout", static_cast<int>(spec.axes.layout), "one with a single ladder for YaRN") &&
              positive(status, "scaling.beta_fast", s.beta_fast) && positive(status, "scaling.beta_slow", s.beta_slow) &&
-             finite(status, "scaling.mscale", s.mscale) && finite(status, "scaling.mscale_all_dim", s.mscale_all_dim) &&
-             finite(status, "scaling.extrapolation_factor", s.extrapolation_factor);
+             finite(status, "scaling.mscale", s.mscale) && finite(status, "scaling.mscale_all_dim", s.mscale_all_dim);
     case Schedule::llama3:
       return has_original() && positive(status, "scaling.low_freq_factor", s.low_freq_factor) &&
              require(status, is_positive(s.high_freq_factor - s.low_freq_factor), "scaling.high_freq_factor",

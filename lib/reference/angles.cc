@@ -49,7 +49,7 @@ Wide yarn(const RotarySpec& spec, int64_t i, Wide w) {
   if (low < 0) low = 0;
   if (wide(spec.rotary_dim - 1) < high) high = wide(spec.rotary_dim - 1);
   if (!(low < high)) high = high + 0.001;
-  const Wide extrapolated = (1 - between_0_and_1((wide(i) - low) / (high - low))) * s.extrapolation_factor;
+  const Wide extrapolated = 1 - between_0_and_1((wide(i) - low) / (high - low));
   return w / s.factor * (1 - extrapolated) + w * extrapolated;
 }
 

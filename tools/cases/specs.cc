@@ -12,7 +12,6 @@ Scaling draw_scaling(Dice& dice, int64_t pairs) {
   scaling.length = dice.between(1, 20000);
   scaling.truncate = dice.one_in(2);
   scaling.fraction = dice.real(0, 1);
-  scaling.extrapolation_factor = dice.pick({1.0, 0.5});
   scaling.mscale = dice.pick({0.0, 1.0});
   scaling.mscale_all_dim = dice.pick({0.0, 0.707});
   scaling.attention_factor = dice.pick({0.0, 0.0, 0.9});

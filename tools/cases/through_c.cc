@@ -48,7 +48,7 @@ std::shared_ptr<posenc_rotary> to_c(const RotarySpec& r) {
   const Scaling& s = r.scaling;
   posenc_rotary_spec c{sizeof c, r.head_dim, r.rotary_dim, r.base, number(r.pairing), number(r.span), r.block_dim, number(s.schedule),
                        s.factor, s.original_length, s.length, s.attention_factor, s.beta_fast, s.beta_slow, number(s.truncate), s.mscale,
-                       s.mscale_all_dim, s.extrapolation_factor, s.low_freq_factor, s.high_freq_factor, s.fraction, or_null(s.short_factors),
+                       s.mscale_all_dim, s.low_freq_factor, s.high_freq_factor, s.fraction, or_null(s.short_factors),
                        or_null(s.long_factors), or_null(r.frequencies), or_null(r.divisors), or_null(r.axes.pair_axes),
                        number(r.axes.layout), std::ssize(r.axes.sections), {}, r.softmax_factor, {}, {}};
   std::copy(r.axes.sections.begin(), r.axes.sections.end(), c.sections);

@@ -1,0 +1,73 @@
+// Seeded shapes that nobody tuned for.
+
+#include <algorithm>
+
+#include "cases/dice.h"
+#include "work.h"
+
+namespace posenc::bench {
+namespace {
+
+using cases::Dice;
+
+int64_t spread(Dice& dice, int64_t most) { return static_cast<int64_t>(std::exp(dice.real(0, std::log(static_cast<double>(most) + 1)))); }
+DType draw_type(Dice& dice) { return dice.pick({DType::f32, DType::f32, DType::f16, DType::f16, DType::bf16}); }
+
+// Most buffers are at most 64 MiB, and a few reach 1 GiB.
+int64_t draw_tokens(Dice& dice, int64_t values_per_token) {
+  const int64_t budget = dice.one_in(20) ? int64_t{1} << 28 : int64_t{1} << 24;
+  return spread(dice, std::clamp<int64_t>(budget / values_per_token, 1, 100000));
+}
+
+Heads draw_heads(Dice& dice) {
+  Heads s{0, spread(dice, 128), dice.pick({40, 64, 72, 80, 96, 128, 192, 256}), draw_type(dice), dice.pick({Pairing::half, Pairing::adjacent}), !dice.one_in(3)};
+  s.tokens = draw_tokens(dice, s.heads * s.head_dim);
+  if (const DType type = draw_type(dice); !s.in_place && type != s.type && dice.one_in(2)) s.out_type = type;
+  if (dice.one_in(4)) s.rotary_dim = s.head_dim / dice.pick({4, 8}) * 2;
+  s.placement = dice.one_in(2) ? Placement::packed : static_cast<Placement>(dice.between(1, 3));
+  s.scattered = dice.one_in(3);
+  return s;
+}
+
+TokenRows draw_rows(Dice& dice) {
+  TokenRows s{spread(dice, 32), 0, dice.pick({63, 100, 256, 384, 777, 1280, 4096}), draw_type(dice), static_cast<Placement>(dice.between(0, 2))};
+  s.tokens = draw_tokens(dice, s.batch * s.width);
+  return s;
+}
+
+Contest draw_contest(Dice& dice) {
+  Heads heads = draw_heads(dice);
+  TokenRows rows = draw_rows(dice);
+  const int64_t kind = dice.between(0, 19);
+  if (kind < 9) return rotation(heads);
+  if (kind < 11) return encoding(rows, static_cast<Combine>(dice.between(0, 3)));
+  if (kind < 13) return embedding(rows, kind == 12);
+  rows.batch = 1;
+  if (kind == 13) return table(rows);
+  rows.width += rows.width % 2;
+  if (kind == 14) return dice.one_in(2) ? table_shift(rows) : location(rows, 30000);
+  heads.in_place = true;
+  heads.out_type.reset();
+  if (kind == 15) return dice.one_in(2) ? cache_shift(heads) : rotation_of_q_and_k(heads, (heads.heads + 3) / 4);
+  if (kind == 16) return multi_axis_rotation({heads.tokens, heads.heads, heads.head_dim, heads.type});
+  if (kind == 17) return cache_write({heads.tokens, heads.heads, heads.head_dim});
+  heads.type = DType::f16;
+  heads.heads = std::min<int64_t>(heads.heads, 32);
+  return key_scores(heads, heads.heads * dice.pick({1, 2, 4, 7}));
+}
+
+}  // namespace
+
+std::vector<Entry> sweep_entries(uint64_t seed, int count) {
+  std::vector<Entry> entries;
+  entries.reserve(static_cast<size_t>(count));
+  for (int i = 0; i < count; ++i) {
+    entries.emplace_back([=] {
+      Dice dice(seed << 20 | static_cast<uint64_t>(i));
+      return i % 4 == 0 ? with_threads(draw_contest(dice)) : draw_contest(dice);
+    });
+  }
+  return entries;
+}
+
+}  // namespace posenc::bench
