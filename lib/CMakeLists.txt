@@ -8,6 +8,9 @@ posenc_library(posenc
   ops/scores.cc ops/shift.cc ops/sinusoid_rows.cc ops/table.cc
   adapters/c_encodings.cc adapters/c_operations.cc)
 target_link_libraries(posenc PRIVATE ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
+# GCC would copy the small job structs with vector loads, which stall on the scalar stores that just filled them.
+# And it would give each address in an unrolled loop a register of its own, and then spill them.
+target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize -fno-ivopts>)
 target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
 
 posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/rotary.cc)

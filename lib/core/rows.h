@@ -11,6 +11,7 @@ struct Rows {
   char* data = nullptr;
   int64_t stride = 0;  // bytes; 0 repeats one row
   DType type = DType::f32;
+  bool streaming = false;  // write around the caches
   const int64_t* index = nullptr;
 
   static Rows of(float* tile, int64_t floats_apart) {
@@ -23,7 +24,7 @@ struct Rows {
   }
 
   // The same rows, beginning at a later channel. Absent rows stay absent.
-  Rows from(int64_t channel) const { return {data ? data + channel * size_of(type) : nullptr, stride, type, index}; }
+  Rows from(int64_t channel) const { return {data ? data + channel * size_of(type) : nullptr, stride, type, streaming, index}; }
 };
 
 }  // namespace posenc::detail

@@ -39,6 +39,7 @@ struct Tensor {
   const char* name;
   char* data;
   DType type;
+  bool streaming;
   int64_t shape[kMaxRank];
   int64_t stride[kMaxRank];  // bytes; 0 where the size is 1
   int64_t bytes;             // from the first byte to past the last; 0 when empty
@@ -49,9 +50,9 @@ struct Tensor {
 
   // The rows that begin at [i, j, k] and run along dimension `along`.
   Rows rows(int64_t i, int64_t j, int64_t k, int along = 2) const {
-    return {data + i * stride[0] + j * stride[1] + k * stride[2], stride[along], type};
+    return {data + i * stride[0] + j * stride[1] + k * stride[2], stride[along], type, streaming};
   }
-  Rows rows_at(const int64_t* index) const { return {data, stride[2], type, index}; }
+  Rows rows_at(const int64_t* index) const { return {data, stride[2], type, false, index}; }
 };
 
 [[gnu::cold]] bool explain_bad_view(Status& status, const char* name, const View& view, const Form& form);
@@ -84,6 +85,7 @@ inline bool read(Status& status, const char* name, const View& view, const Form&
   out.name = name;
   out.data = const_cast<char*>(static_cast<const char*>(view.data));
   out.type = view.type;
+  out.streaming = false;
   out.bytes = payload == 0 ? 0 : bytes;
   bad |= payload != 0 && (view.data == nullptr || (out.shape[3] > 1 && out.stride[3] != size));
   bad |= (reinterpret_cast<uintptr_t>(view.data) & static_cast<uintptr_t>(size - 1)) != 0;

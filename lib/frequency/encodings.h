@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "core/ladder.h"
@@ -23,6 +24,12 @@ struct SinusoidData {
   Ladder ladder;
   std::vector<Block> blocks;  // channels after the last are 0
 
+  // Divides the width of every run of channels that the phasor kernel writes.
+  int64_t common_run() const {
+    int64_t run = spec.dim;
+    for (const Block& block : blocks) run = std::gcd(run, alternates() || block.width % 2 != 0 ? block.width : block.pairs());
+    return run;
+  }
   bool alternates() const { return spec.layout == Layout::sin_cos || spec.layout == Layout::cos_sin; }
   bool sine_first() const { return spec.layout == Layout::sin_cos || spec.layout == Layout::sines_then_cosines; }
 };

@@ -1,4 +1,6 @@
-// Copies bytes: through the caches, or around them for outputs too large to stay there.
+// Copies the bits of channels that need no arithmetic.
+
+#include <cstring>
 
 #include "core/highway_targets.h"
 
@@ -12,51 +14,8 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-struct Cursor {
-  const uint8_t* from;
-  uint8_t* to;
-  int64_t left;
-
-  void advance(int64_t bytes) {
-    from += bytes;
-    to += bytes;
-    left -= bytes;
-  }
-};
-
-// Copies whole vectors of D while `to` is short of the given alignment; with 0, while any fit.
 template <class D>
-HWY_INLINE void stream_until(D d, uintptr_t alignment, Cursor& cursor) {
-  constexpr auto kBytes = static_cast<int64_t>(hn::MaxLanes(D()));
-  for (; cursor.left >= kBytes && (reinterpret_cast<uintptr_t>(cursor.to) & (alignment - 1)) != 0; cursor.advance(kBytes)) {
-    hn::Stream(hn::LoadU(d, cursor.from), d, cursor.to);
-  }
-}
-
-HWY_INLINE void copy_few(int64_t bytes, Cursor& cursor) {
-  const hn::Full128<uint8_t> d;
-  if (bytes == 0) return;
-  hn::StoreN(hn::LoadN(d, cursor.from, static_cast<size_t>(bytes)), d, cursor.to, static_cast<size_t>(bytes));
-  cursor.advance(bytes);
-}
-
-void stream(const CopyJob& job) {
-  if (job.count == 0) return hwy::FlushStream();
-  const hn::Full128<uint8_t> narrowest;
-  const hn::ScalableTag<uint8_t> widest;
-  const bool one_run = job.from.stride == job.bytes && job.to.stride == job.bytes;
-  for (int64_t r = 0; r < (one_run ? 1 : job.count); ++r) {
-    Cursor cursor{job.from.row<const uint8_t>(r), job.to.row<uint8_t>(r), one_run ? job.count * job.bytes : job.bytes};
-    copy_few(HWY_MIN(cursor.left, static_cast<int64_t>(-reinterpret_cast<uintptr_t>(cursor.to) % 16)), cursor);
-    stream_until(narrowest, hn::Lanes(widest), cursor);
-    stream_until(widest, 0, cursor);
-    stream_until(narrowest, 0, cursor);
-    copy_few(cursor.left, cursor);
-  }
-}
-
-template <class D>
-HWY_INLINE void copy_cached(D d, const CopyJob job) {
+HWY_INLINE void copy_vectors(D d, const CopyJob job) {
   const int64_t last = job.bytes - static_cast<int64_t>(hn::Lanes(d));
   for (int64_t r = 0; r < job.count; ++r) {
     const auto* from = job.from.row<const uint8_t>(r);
@@ -67,12 +26,10 @@ HWY_INLINE void copy_cached(D d, const CopyJob job) {
 }
 
 void copy(const CopyJob& job) {
-  if (job.streaming) return stream(job);
-  if (job.bytes >= 4 * kLanes) return copy_cached(hn::ScalableTag<uint8_t>(), job);
-  if (job.bytes >= 16) return copy_cached(hn::Full128<uint8_t>(), job);
+  if (job.bytes >= 4 * kLanes) return copy_vectors(hn::ScalableTag<uint8_t>(), job);
+  if (job.bytes >= 16) return copy_vectors(hn::Full128<uint8_t>(), job);
   for (int64_t r = 0; r < job.count; ++r) {
-    Cursor cursor{job.from.row<const uint8_t>(r), job.to.row<uint8_t>(r), job.bytes};
-    copy_few(job.bytes, cursor);
+    std::memcpy(job.to.row(r), job.from.row(r), static_cast<size_t>(job.bytes));
   }
 }
 
@@ -83,5 +40,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace posenc::detail {
 const Kernel<CopyJob> copy_rows = POSENC_BY_TARGET(copy);
+
+void fence_streaming_stores() { hwy::FlushStream(); }
 }
 #endif

@@ -35,7 +35,7 @@ HWY_NOINLINE void drop_typed(const DropoutJob& shared) {
                    const auto dropped = hn::Lt(hn::BitCast(Ints(), hash(channel, key_low, key_high)), threshold);
                    return hn::IfThenZeroElse(hn::RebindMask(Floats(), dropped), hn::Mul(load(x, where), scale));
                  },
-                 [out = job.out.row<Out>(r)](auto where, VF v) POSENC_INLINE { store(v, out, where); }};
+                 writer<Out>(job.out, r)};
   });
 }
 

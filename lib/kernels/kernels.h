@@ -40,7 +40,6 @@ enum class PhasorLayout {
   planes,   // cos[i], sin[i]; either pointer may be null
   cos_sin,  // cos[2i], cos[2i + 1] = cos, sin
   sin_cos,  // sin[2i], sin[2i + 1] = sin, cos
-  doubled,  // cos[2i], cos[2i + 1] = cos, cos;  sin[2i], sin[2i + 1] = -sin, sin
 };
 
 // Writes scale * (cos, sin) of `pairs` pairs for `count` consecutive tokens.
@@ -57,21 +56,26 @@ struct PhasorJob {
   int64_t stride;  // floats from one token to the next
   float scale = 1;
   bool inverse = false;
+  bool streaming = false;
 };
 extern const Kernel<PhasorJob> fill_phasors;
 
-// Rotates pairs. Half pairs take phasors as planes, adjacent ones doubled; de-interleaving takes planes and f32 input.
+// Rotates the pairs of `heads` rows for each of `tokens` tokens. De-interleaving takes f32 input.
 struct TurnJob {
-  Rows in;
+  Rows in;  // the first token's heads
   Rows out;
-  int64_t count;
+  int64_t heads;
+  int64_t tokens;
+  int64_t in_token_stride;  // bytes
+  int64_t out_token_stride;
+  int64_t lookahead;  // bytes from each input row to the one to prefetch; 0 for none
   int64_t pairs;
   Pairing pairing;
   int64_t in_partner;  // elements from the first half to the second
   int64_t out_partner;
-  const float* cos;
+  const float* cos;  // planes
   const float* sin;
-  int64_t phasor_stride;
+  int64_t phasor_stride;  // floats from one token to the next
 };
 extern const Kernel<TurnJob> turn_rows;
 
@@ -87,6 +91,8 @@ struct MixJob {
   Rows y = {};
   float scale = 1;
   const float* row_scales = nullptr;  // one a row, in place of scale
+  Rows next_x = {};                   // as many rows, to prefetch
+  Rows next_out = {};
 };
 extern const Kernel<MixJob> mix_rows;
 
@@ -145,15 +151,16 @@ struct DropoutJob {
 };
 extern const Kernel<DropoutJob> drop_rows;
 
-// Streaming goes around the caches. A streaming job with no rows is the fence that must follow the others.
 struct CopyJob {
   Rows from;
   Rows to;
   int64_t count;
   int64_t bytes;
-  bool streaming = false;
 };
 extern const Kernel<CopyJob> copy_rows;
+
+// A worker that wrote streaming rows calls this before it returns.
+void fence_streaming_stores();
 
 // How a piece of a head holds its channels.
 enum class Channels { half, adjacent, unpaired };

@@ -128,17 +128,57 @@ POSENC_PARTIAL void store(VF v, T* row, Partial where) {
   hn::StoreN(narrow<T>(v), StoredLanes<T>(), reinterpret_cast<Stored<T>*>(row) + where.at, static_cast<size_t>(where.count));
 }
 
+// In as few aligned pieces as the address allows.
+template <class D>
+HWY_INLINE void stream(D d, hn::Vec<D> v, uint32_t* to) {
+  if constexpr (hn::MaxLanes(D()) > 4) {
+    if (reinterpret_cast<uintptr_t>(to) % (4 * hn::Lanes(d)) != 0) {
+      const hn::Half<D> half;
+      stream(half, hn::LowerHalf(half, v), to);
+      return stream(half, hn::UpperHalf(half, v), to + hn::Lanes(half));
+    }
+  }
+  hn::Stream(v, d, to);
+}
+
+// Stores around the caches if asked to. The address is then a multiple of 16.
+template <class T>
+HWY_INLINE void store(VF v, T* row, Whole where, bool streaming) {
+  constexpr size_t kBytes = kLanes * sizeof(T);
+  if constexpr (kBytes >= 16) {
+    if (HWY_UNLIKELY(streaming)) {
+      const hn::FixedTag<uint32_t, kBytes / 4> d;
+      return stream(d, hn::BitCast(d, narrow<T>(v)), reinterpret_cast<uint32_t*>(row + where.at));
+    }
+  }
+  store(v, row, where);
+}
+template <class T>
+HWY_INLINE void store(VF v, T* row, Partial where, bool /*streaming*/) {
+  store(v, row, where);
+}
+
+// GCC would load a vector again for each use, and loads are what the row loops are short of.
+HWY_INLINE VF in_register(VF v) {
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
+  asm("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
 // Pairs that lie side by side in memory, as one vector of firsts and one of seconds.
 template <class T, class Where>
 HWY_INLINE Pair load_zipped(const T* row, Where where) {
-  const VF lower = load(row, zipped(where, 0));
-  const VF upper = load(row, zipped(where, 1));
+  const VF lower = in_register(load(row, zipped(where, 0)));
+  const VF upper = in_register(load(row, zipped(where, 1)));
   return {hn::ConcatEven(Floats(), upper, lower), hn::ConcatOdd(Floats(), upper, lower)};
 }
+HWY_INLINE Pair zip(VF a, VF b) { return {hn::InterleaveWholeLower(Floats(), a, b), hn::InterleaveWholeUpper(Floats(), a, b)}; }
 template <class T, class Where>
-HWY_INLINE void store_zipped(VF a, VF b, T* row, Where where) {
-  store(hn::InterleaveWholeLower(Floats(), a, b), row, zipped(where, 0));
-  store(hn::InterleaveWholeUpper(Floats(), a, b), row, zipped(where, 1));
+HWY_INLINE void store_zipped(VF a, VF b, T* row, Where where, bool streaming) {
+  const Pair both = zip(a, b);
+  store(both.a, row, zipped(where, 0), streaming);
+  store(both.b, row, zipped(where, 1), streaming);
 }
 
 template <Channels kChannels, class T, class Where>
@@ -146,7 +186,16 @@ HWY_INLINE Pair load_pairs(const T* row, int64_t partner, Where where) {
   if constexpr (kChannels == Channels::adjacent) {
     return load_zipped(row, where);
   } else {
-    return {load(row, where), load(row + partner, where)};
+    return {in_register(load(row, where)), in_register(load(row + partner, where))};
+  }
+}
+
+// kStep is 1 for half pairs and 2 for pairs side by side.
+template <int64_t kStep, class T>
+HWY_INLINE void prefetch_pairs(const T* row, int64_t partner, int64_t pairs) {
+  for (int64_t at = 0; at < kStep * pairs; at += 64 / int64_t{sizeof(T)}) {
+    hwy::Prefetch(row + at);
+    if (kStep == 1) hwy::Prefetch(row + partner + at);
   }
 }
 
@@ -168,8 +217,8 @@ HWY_INLINE VF load_any(DType type, const char* row, Where where) {
   return with_value_type(type, [&]<class T>(T) POSENC_INLINE { return load(reinterpret_cast<const T*>(row), where); });
 }
 
-// Runs write(where, compute(where)) along each row; row(r) gives the two functions. A ragged row ends in a whole
-// vector that overlaps the one before it. It is computed first, so that in-place use reads only old values.
+// Runs write(where, compute(where)) along each row; row(r) gives the two functions. Vectors go two at a time, both
+// computed before either is written. So a ragged row can end in a vector that overlaps its twin, even in place.
 template <class Row>
 HWY_INLINE void sweep(int64_t count, int64_t width, const Row& row) {
   if (HWY_UNLIKELY(width < kLanes)) {
@@ -179,12 +228,18 @@ HWY_INLINE void sweep(int64_t count, int64_t width, const Row& row) {
     }
     return;
   }
-  const Whole last{width - kLanes};
+  const int64_t last = width - kLanes;
+  const bool odd = (width + kLanes - 1) / kLanes % 2 != 0;
   for (int64_t r = 0; r < count; ++r) {
     const auto [compute, write] = row(r);
-    const auto ending = compute(last);
-    for (int64_t at = 0; at < last.at; at += kLanes) write(Whole{at}, compute(Whole{at}));
-    write(last, ending);
+    if (odd) write(Whole{0}, compute(Whole{0}));
+    for (int64_t at = odd ? kLanes : 0; at < last; at += 2 * kLanes) {
+      const Whole second{HWY_MIN(at + kLanes, last)};
+      const auto a = compute(Whole{at});
+      const auto b = compute(second);
+      write(Whole{at}, a);
+      write(second, b);
+    }
   }
 }
 
@@ -195,6 +250,12 @@ struct Steps {
 };
 template <class Compute, class Write>
 Steps(Compute, Write) -> Steps<Compute, Write>;
+
+// The usual second step of a sweep.
+template <class Out>
+HWY_INLINE auto writer(const Rows& out, int64_t r) {
+  return [row = out.row<Out>(r), streaming = out.streaming](auto where, VF v) POSENC_INLINE { store(v, row, where, streaming); };
+}
 
 // Calls add(where) from `first` to the end of a row, in order. add passes what it sums through fresh().
 template <class Add>

@@ -19,12 +19,16 @@ HWY_NOINLINE void mix_typed(const MixJob& shared) {
     const In* x = job.x.row<const In>(r);
     const char* y = kMix == Mix::copy ? nullptr : job.y.row(r);
     const VF scale = hn::Set(Floats(), job.row_scales ? job.row_scales[r] : job.scale);
+    const In* next_x = job.next_x.data ? job.next_x.row<const In>(r) : nullptr;
+    const Out* next_out = job.next_out.data ? job.next_out.row<const Out>(r) : nullptr;
     return Steps{[=, y_type = job.y.type](auto where) POSENC_INLINE {
+                   if (next_x != nullptr) hwy::Prefetch(next_x + where.at);
+                   if (next_out != nullptr) hwy::Prefetch(next_out + where.at);
                    if constexpr (kMix == Mix::add) return hn::MulAdd(load(x, where), scale, load_any(y_type, y, where));
                    const VF scaled = hn::Mul(load(x, where), scale);
                    return kMix == Mix::copy ? scaled : hn::Mul(scaled, load_any(y_type, y, where));
                  },
-                 [out = job.out.row<Out>(r)](auto where, VF v) POSENC_INLINE { store(v, out, where); }};
+                 writer<Out>(job.out, r)};
   });
 }
 

@@ -25,7 +25,7 @@ HWY_NOINLINE void normalize_typed(const NormJob& shared) {
                    if (job.gain.data) v = hn::Mul(v, hn::Add(load_any(job.gain.type, job.gain.data, where), gain_offset));
                    return job.bias.data ? hn::Add(v, load_any(job.bias.type, job.bias.data, where)) : v;
                  },
-                 [out = job.out.row<Out>(r)](auto where, VF v) POSENC_INLINE { store(v, out, where); }};
+                 writer<Out>(job.out, r)};
   });
 }
 

@@ -12,32 +12,30 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-// Runs phasors_of(r), a function of the place in the row, over the job's tokens, and stores what it gives.
+// Stores what phasors_of(r), a function of the place in the row, gives for each of the job's tokens.
 template <class PhasorsOf>
 HWY_INLINE void write_phasors(const PhasorJob& job, bool negate_sin, const PhasorsOf& phasors_of) {
   const PhasorLayout layout = job.layout;
   const int64_t stride = job.stride;
   float* const cos = job.cos;
   float* const sin = job.sin;
+  const bool streaming = job.streaming;
   const bool scaled = job.scale != 1 || negate_sin;
   const VF cos_scale = hn::Set(Floats(), job.scale);
   const VF sin_scale = hn::Set(Floats(), negate_sin ? -job.scale : job.scale);
+  const auto write = [&](int64_t row, auto where, Pair p) POSENC_INLINE {
+    if (HWY_UNLIKELY(scaled)) p = {hn::Mul(p.a, cos_scale), hn::Mul(p.b, sin_scale)};
+    if (layout == PhasorLayout::planes) {
+      if (HWY_LIKELY(cos != nullptr)) store(p.a, cos + row, where, streaming);
+      if (HWY_LIKELY(sin != nullptr)) store(p.b, sin + row, where, streaming);
+    } else if (layout == PhasorLayout::sin_cos) {
+      store_zipped(p.b, p.a, sin + row, where, streaming);
+    } else {
+      store_zipped(p.a, p.b, cos + row, where, streaming);
+    }
+  };
   sweep(job.count, job.pairs, [&](int64_t r) POSENC_INLINE {
-    const auto write = [&, row = r * stride](auto where, Pair p) POSENC_INLINE {
-      if (HWY_UNLIKELY(scaled)) p = {hn::Mul(p.a, cos_scale), hn::Mul(p.b, sin_scale)};
-      if (layout == PhasorLayout::planes) {
-        if (cos != nullptr) store(p.a, cos + row, where);
-        if (sin != nullptr) store(p.b, sin + row, where);
-      } else if (layout == PhasorLayout::sin_cos) {
-        store_zipped(p.b, p.a, sin + row, where);
-      } else if (layout == PhasorLayout::doubled) {
-        store_zipped(p.a, p.a, cos + row, where);
-        store_zipped(hn::Neg(p.b), p.b, sin + row, where);
-      } else {
-        store_zipped(p.a, p.b, cos + row, where);
-      }
-    };
-    return Steps{phasors_of(r), write};
+    return Steps{phasors_of(r), [&, row = r * stride](auto where, Pair p) POSENC_INLINE { write(row, where, p); }};
   });
 }
 
@@ -45,18 +43,16 @@ HWY_INLINE void write_phasors(const PhasorJob& job, bool negate_sin, const Phaso
 template <bool kSeveralAxes>
 HWY_NOINLINE void from_integers(const PhasorJob& job) {
   const Ints d;
-  const Series& positions = *job.source->positions;
+  const Series::Reader positions = job.source->positions->reader(job.sequence, job.token);
   const Ladder& ladder = *job.source->ladder;
   const int32_t* high = ladder.high.data() + job.first_pair;
   const int32_t* low = ladder.low.data() + job.first_pair;
   const int32_t* axis = ladder.axis.data() + job.first_pair;
-  const int64_t axes = kSeveralAxes ? positions.axes() : 1;
+  const int64_t axes = kSeveralAxes ? job.source->positions->axes() : 1;
+  const int64_t sign = job.inverse ? -1 : 1;
   int32_t coordinates[kMaxAxes];
   write_phasors(job, false, [&](int64_t r) POSENC_INLINE {
-    for (int64_t a = 0; a < axes; ++a) {
-      const int64_t p = positions.integer(job.sequence, job.token + r, a);
-      coordinates[a] = static_cast<int32_t>(job.inverse ? -p : p);
-    }
+    for (int64_t a = 0; a < axes; ++a) coordinates[a] = static_cast<int32_t>(sign * positions.integer(r, a));
     return [&, first = hn::Set(d, coordinates[0])](auto where) POSENC_INLINE {
       VI p = first;
       for (int32_t a = 1; a < axes; ++a) {
@@ -120,11 +116,11 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
 }
 
 HWY_NOINLINE void from_table(const PhasorJob& job) {
-  const Series& positions = *job.source->positions;
+  const Series::Reader positions = job.source->positions->reader(job.sequence, job.token);
   const Rows cos = job.source->cos->rows(0, 0, 0).from(job.first_pair);
   const Rows sin = job.source->sin->rows(0, 0, 0).from(job.first_pair);
   write_phasors(job, job.inverse, [&](int64_t r) POSENC_INLINE {
-    const int64_t p = positions.integer(job.sequence, job.token + r);
+    const int64_t p = positions.integer(r);
     return [type = cos.type, c = cos.row(p), s = sin.row(p)](auto where)
                POSENC_INLINE { return Pair{load_any(type, c, where), load_any(type, s, where)}; };
   });

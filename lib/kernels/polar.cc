@@ -21,9 +21,9 @@ HWY_NOINLINE void polar_typed(const PolarJob& shared) {
                    return Pair{hn::Mul(amplitude, load(job.cos + row, where)), hn::Mul(amplitude, load(job.sin + row, where))};
                  },
                  [&, out = job.out.row<Out>(r)](auto where, Pair z) POSENC_INLINE {
-                   if constexpr (!kPlanes) return store_zipped(z.a, z.b, out, where);
-                   store(z.a, out, where);
-                   store(z.b, out + job.plane_distance, where);
+                   if constexpr (!kPlanes) return store_zipped(z.a, z.b, out, where, job.out.streaming);
+                   store(z.a, out, where, job.out.streaming);
+                   store(z.b, out + job.plane_distance, where, job.out.streaming);
                  }};
   });
 }

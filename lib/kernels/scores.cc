@@ -18,8 +18,14 @@ struct StagedQueries {
   HWY_ALIGN float b[kQueriesAtOnce][kScoredPairsAtOnce];
 };
 
-// One vector of partial sums for each query and key.
-using Partials = float[kQueriesAtOnce][kLanes][kLanes];
+// Keys go two at a time, to share the queries' loads, and leave one vector of partial sums for each query.
+constexpr int64_t kKeysAtOnce = 2;
+using Partials = float[kQueriesAtOnce][kLanes / kKeysAtOnce][kLanes];
+
+// The sums of neighbouring lanes of `lower`, then those of `upper`.
+HWY_INLINE VF add_neighbours(VF lower, VF upper) {
+  return hn::Add(hn::ConcatEven(Floats(), upper, lower), hn::ConcatOdd(Floats(), upper, lower));
+}
 
 template <Channels kChannels, class T, class Where>
 HWY_INLINE Pair load_piece(const T* row, int64_t partner, Where where) {
@@ -52,49 +58,59 @@ HWY_NOINLINE void stage(const ScoresJob& job, StagedQueries& staged) {
 }
 
 template <class T, Channels kChannels, int64_t kQueries>
-HWY_NOINLINE void multiply(const ScoresJob& shared, const StagedQueries& queries, int64_t first, int64_t count,
+HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count,
                            Partials& partials) {
-  const ScoresJob job = shared;  // a copy that stores cannot alias
-  for (int64_t t = 0; t < count; ++t) {
-    const T* key = reinterpret_cast<const T*>(job.keys.data + (first + t) * job.keys.stride);
-    const T* ahead = reinterpret_cast<const T*>(reinterpret_cast<const char*>(key) + job.lookahead);
-    const int64_t row = (first + t) * job.phasor_stride;
-    VF sums[kQueries];
-    for (VF& sum : sums) sum = hn::Zero(Floats());
-    accumulate(0, job.size, [&](auto where) POSENC_INLINE {
-      constexpr bool kPaired = kChannels != Channels::unpaired;
-      hwy::Prefetch(ahead + (kChannels == Channels::adjacent ? 2 : 1) * where.at);
-      if (kPaired) hwy::Prefetch(ahead + (kChannels == Channels::half ? job.partner + where.at : 2 * where.at + kLanes));
-      Pair k = load_piece<kChannels>(key, job.partner, where);
-      if (kPaired) k = turned(k, load(job.cos + row, where), load(job.sin + row, where));
-      k = {fresh(k.a, where), fresh(k.b, where)};
+  constexpr bool kPaired = kChannels != Channels::unpaired;
+  const int64_t size = job.size;
+  const int64_t partner = job.partner;
+  for (int64_t t = first; t < first + count; t += kKeysAtOnce) {
+    const T* keys[kKeysAtOnce];
+    const float* cos[kKeysAtOnce];
+    const float* sin[kKeysAtOnce];
+    VF sums[kKeysAtOnce][kQueries];
+    for (int64_t k = 0; k < kKeysAtOnce; ++k) {
+      const int64_t key = HWY_MIN(t + k, first + count - 1);
+      const char* row = job.keys.data + key * job.keys.stride;
+      keys[k] = reinterpret_cast<const T*>(row);
+      cos[k] = job.cos + key * job.phasor_stride;
+      sin[k] = job.sin + key * job.phasor_stride;
+      for (VF& sum : sums[k]) sum = hn::Zero(Floats());
+      prefetch_pairs<kChannels == Channels::adjacent ? 2 : 1>(reinterpret_cast<const T*>(row + job.lookahead), partner, size);
+    }
+    accumulate(0, size, [&](auto where) POSENC_INLINE {
+      Pair x[kKeysAtOnce];
+      for (int64_t k = 0; k < kKeysAtOnce; ++k) {
+        x[k] = load_piece<kChannels>(keys[k], partner, where);
+        if (kPaired) x[k] = turned(x[k], in_register(load(cos[k], where)), in_register(load(sin[k], where)));
+        x[k] = {fresh(x[k].a, where), fresh(x[k].b, where)};
+      }
       for (int64_t q = 0; q < kQueries; ++q) {
-        sums[q] = hn::MulAdd(k.a, load(queries.a[q], where), sums[q]);
-        if (kPaired) sums[q] = hn::MulAdd(k.b, load(queries.b[q], where), sums[q]);
+        const VF a = in_register(load(queries.a[q], where));
+        for (int64_t k = 0; k < kKeysAtOnce; ++k) sums[k][q] = hn::MulAdd(x[k].a, a, sums[k][q]);
+        if (!kPaired) continue;
+        const VF b = in_register(load(queries.b[q], where));
+        for (int64_t k = 0; k < kKeysAtOnce; ++k) sums[k][q] = hn::MulAdd(x[k].b, b, sums[k][q]);
       }
     });
-    for (int64_t q = 0; q < kQueries; ++q) hn::Store(sums[q], Floats(), partials[q][t]);
+    for (int64_t q = 0; q < kQueries; ++q) hn::Store(add_neighbours(sums[0][q], sums[1][q]), Floats(), partials[q][(t - first) / kKeysAtOnce]);
   }
 }
 
-// Folds kCount vectors into one, by adding neighbours. With kLanes of them, lane t is the sum of vector t, and every
-// lane's sum has the same order.
+// Folds the partial sums until lane t holds key t's total. Every lane's sum has the same order.
 template <int64_t kCount>
 HWY_INLINE VF fold(const float (*vectors)[kLanes]) {
   const Floats d;
   if constexpr (kCount == 1) {
     return hn::Load(d, *vectors);
   } else {
-    const VF lower = fold<kCount / 2>(vectors);
-    const VF upper = fold<kCount / 2>(vectors + kCount / 2);
-    return hn::Add(hn::ConcatEven(d, upper, lower), hn::ConcatOdd(d, upper, lower));
+    return add_neighbours(fold<kCount / 2>(vectors), fold<kCount / 2>(vectors + kCount / 2));
   }
 }
 
 template <class Where>
 HWY_INLINE void write_scores(const ScoresJob& job, const Partials& partials, Where keys) {
   for (int64_t q = 0; q < job.query_count; ++q) {
-    VF sums = fold<kLanes>(partials[q]);
+    VF sums = fold<kLanes / kKeysAtOnce>(partials[q]);
     if (job.carry.data != nullptr) sums = hn::Add(sums, load(job.carry.row<const float>(q), keys));
     sums = hn::Mul(sums, hn::Set(Floats(), job.scale));
     with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE { store(sums, job.out.row<Out>(q), keys); });
@@ -118,7 +134,7 @@ void score(const ScoresJob& job) {
       continue;
     }
     for (int64_t q = 0; q < job.query_count; ++q) {
-      for (int64_t t = count; t < kLanes; ++t) hn::Store(hn::Zero(Floats()), Floats(), partials[q][t]);
+      for (int64_t t = (count + 1) / kKeysAtOnce; t < kLanes / kKeysAtOnce; ++t) hn::Store(hn::Zero(Floats()), Floats(), partials[q][t]);
     }
     write_scores(job, partials, Partial{first, count});
   }

@@ -26,7 +26,7 @@ HWY_INLINE Pair cos_sin(VU phase) {
   // The low 30 bits, signed, are the distance to the nearest quarter turn: u * pi/4, with u in [-1, 1).
   const VF u = hn::Mul(hn::ConvertTo(d, hn::BitCast(Ints(), hn::ShiftLeft<2>(phase))), hn::Set(d, 0x1p-31F));
   const VF u2 = hn::Mul(u, u);
-  const VF sin = hn::MulAdd(u, hn::Set(d, kSin[0]), hn::Mul(hn::Mul(u, u2), quadratic(u2, kSin + 1)));
+  const VF sin = hn::Mul(u, hn::MulAdd(u2, quadratic(u2, kSin + 1), hn::Set(d, kSin[0])));
   const VF cos = hn::MulAdd(u2, quadratic(u2, kCos), hn::Set(d, 1.0F));
 
   // The top two bits of `quarters` count that quarter turn: an odd count swaps the two, and the count sets the signs.

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "ops/outlet.h"
+#include "ops/tiles.h"
 #include "ops/sinusoid_rows.h"
 
 namespace posenc::detail {
@@ -27,8 +27,7 @@ class Worker {
   explicit Worker(const InputLayer& call)
       : call_(call), target_(call.target), width_(call.width()),
         window_(std::min(width_, call.is_complex() ? kTileFloats / 2 : kTileFloats)),
-        shared_(call.positions.shared_by_batch() && !call.padding && !call.learned.per_token()),
-        streamed_(call.out.data != call.x.data && worth_streaming(call.out)), outlet_(call.target) {}
+        shared_(call.positions.shared_by_batch() && !call.padding && !call.learned.per_token()) {}
 
   void run(const Share& share) {
     const int64_t step = rows_per_tile(window_, call_.is_complex() ? kTileFloats / 2 : kTileFloats);
@@ -42,6 +41,7 @@ class Worker {
         for (int64_t c = 0; c < width_; c += span) {
           for (int64_t b = first; b < first + together; ++b) {
             select({b, t, count});
+            look_ahead(b + 1 < first + together ? Tokens{b + 1, t, count} : Tokens{first, t + step, std::min(step, share.tokens.end - t - step)});
             if (call_.norm) measure();
             for (int64_t w = c; w < std::min(c + span, width_); w += window_) write(window_at(w));
           }
@@ -83,6 +83,15 @@ class Worker {
     for (int64_t i = 0; i < count; ++i) scales_[i] = call_.scale * scales[call_.row_scales.width() == 1 ? 0 : ids_[i]];
   }
 
+  // Rows come in short runs from all over memory, which the hardware's prefetcher cannot foresee.
+  void look_ahead(Tokens next) {
+    next_x_ = next_out_ = {};
+    if (next.count != tokens_.count || call_.x.bytes < kCostPerThread) return;
+    if (!call_.ids.values.empty()) call_.ids.copy(next.sequence, next.first, next.count, next_ids_);
+    next_x_ = call_.ids.values.empty() ? call_.x.rows(0, next.sequence, next.first) : call_.x.rows_at(next_ids_);
+    if (!call_.out.streaming && !call_.is_complex() && call_.out.data != call_.x.data) next_out_ = call_.out.rows(0, next.sequence, next.first);
+  }
+
   // Some channels of the encoding; for complex output, cosines in the tile's first half and sines in its second.
   Rows encoding(Range channels) {
     if (!call_.table.empty()) return call_.table.rows_at(positions_).from(channels.begin);
@@ -111,7 +120,7 @@ class Worker {
     const Range of_x{channels.begin, std::min(channels.end, x_width)};
     if (of_x.size() > 0) {
       const bool mixes = call_.encoding_width > 0 && (call_.combine == Combine::add || call_.combine == Combine::multiply);
-      MixJob job{x_.from(of_x.begin), out, tokens_.count, of_x.size(), Mix::copy, {}, call_.scale, call_.row_scales.empty() ? nullptr : scales_};
+      MixJob job{x_.from(of_x.begin), out, tokens_.count, of_x.size(), Mix::copy, {}, call_.scale, call_.row_scales.empty() ? nullptr : scales_, next_x_.from(of_x.begin), next_out_.from(of_x.begin)};
       if (!call_.type_table.empty()) {
         job.mix = Mix::add;
         job.y = call_.type_table.rows_at(type_ids_).from(of_x.begin);
@@ -163,19 +172,15 @@ class Worker {
     const int64_t size = channels.size();
     const bool planes = call_.combine == Combine::complex_planes;
     const Rows out = call_.out.rows(0, tokens_.sequence, tokens_.first).from(planes ? channels.begin : 2 * channels.begin);
-    const int64_t plane_distance = call_.out.stride[0] / size_of(out.type);
-    const Rows to = streamed_ ? outlet_.buffer(out.type, 2 * size) : out;
     const auto* cos = encoding(channels).row<const float>(0);
-    polar_rows(target_, {amplitudes, to, tokens_.count, size, planes, streamed_ ? size : plane_distance, cos, cos + kTileFloats / 2, whole_lines(size)});
-    if (streamed_) outlet_.send(to, out, tokens_.count, planes ? size : 2 * size);
-    if (streamed_ && planes) outlet_.send(to.from(size), out.from(plane_distance), tokens_.count, size);
+    polar_rows(target_, {amplitudes, out, tokens_.count, size, planes, call_.out.stride[0] / size_of(out.type), cos, cos + kTileFloats / 2, whole_lines(size)});
   }
 
   void write(Range channels) {
     const int64_t size = channels.size();
     const bool drops = call_.dropout.p != 0;
     const Rows out = call_.out.rows(0, tokens_.sequence, tokens_.first).from(channels.begin);
-    const Rows last = call_.is_complex() ? work(channels) : streamed_ ? outlet_.buffer(out.type, size) : out;
+    const Rows last = call_.is_complex() ? work(channels) : out;
     const Rows before_dropout = drops ? work(channels) : last;
     if (call_.norm) {
       if (width_ > window_) compose(channels, work(channels));
@@ -185,8 +190,7 @@ class Worker {
       compose(channels, before_dropout);
     }
     if (drops) drop(channels, before_dropout, last);
-    if (call_.is_complex()) return write_complex(channels, last);
-    if (streamed_) outlet_.send(last, out, tokens_.count, size);
+    if (call_.is_complex()) write_complex(channels, last);
   }
 
   const InputLayer& call_;
@@ -194,10 +198,12 @@ class Worker {
   int64_t width_;
   int64_t window_;
   bool shared_;  // every sequence has the same encoding
-  bool streamed_;
 
   Tokens tokens_{};
   Rows x_;
+  Rows next_x_;
+  Rows next_out_;
+  int64_t next_ids_[kMaxTileRows];
   int64_t ids_[kMaxTileRows] = {};
   int64_t type_ids_[kMaxTileRows];
   int64_t positions_[kMaxTileRows];
@@ -210,15 +216,18 @@ class Worker {
   int64_t filled_channel_ = 0;
   alignas(64) float tile_[kTileFloats];
   alignas(64) float work_[kTileFloats];
-  Outlet outlet_;
 };
 
-void write_share(const InputLayer& call, const Share& share) { Worker(call).run(share); }
+void write_share(const InputLayer& call, const Share& share) {
+  Worker(call).run(share);
+  if (call.out.streaming) fence_streaming_stores();
+}
 
 }  // namespace
 
-void run(const InputLayer& layer, const Threads& threads) {
-  split<write_share>(threads, {layer.out.shape[1], layer.out.shape[2], 1, layer.x.width() == 0 ? 0 : layer.out.payload()}, layer);
+void run(InputLayer& layer, const Threads& threads) {
+  if (layer.out.data != layer.x.data) stream_if_large(layer.out, std::gcd(layer.x.width(), layer.width()));
+  split<write_share>(threads, {layer.out.shape[1], layer.out.shape[2], 1, layer.out.payload()}, layer);
 }
 
 }  // namespace posenc::detail

@@ -44,6 +44,6 @@ struct InputLayer {
   int64_t width() const { return x.width() + (combine == Combine::concat ? encoding_width : 0); }
 };
 
-void run(const InputLayer& layer, const Threads& threads);
+void run(InputLayer& layer, const Threads& threads);
 
 }  // namespace posenc::detail

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "core/overlap.h"
-#include "ops/outlet.h"
+#include "ops/tiles.h"
 #include "ops/sinusoid_rows.h"
 
 namespace posenc {

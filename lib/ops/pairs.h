@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/overlap.h"
-#include "ops/outlet.h"
+#include "ops/tiles.h"
 #include "ops/sinusoid_rows.h"
 
 namespace posenc::detail {
@@ -95,13 +95,14 @@ class PhasorTile {
     int64_t stride;
   };
 
-  PhasorTile(Target target, const PhaseSource& source, int64_t pairs, bool doubled, bool inverse)
-      : target_(target), source_(source), pairs_(pairs), per_pair_(doubled ? 2 : 1), inverse_(inverse),
-        plane_(whole_lines(std::min(pairs, kWindow) * per_pair_)),
+  PhasorTile(Target target, const PhaseSource& source, int64_t pairs, bool inverse)
+      : target_(target), source_(source), pairs_(pairs), inverse_(inverse),
+        plane_(whole_lines(std::min(pairs, kWindow))),
         constant_(source.positions->is_constant() && source.learned == nullptr),
         shared_(source.positions->shared_by_batch() && source.learned == nullptr) {}
 
-  int64_t capacity() const { return rows_per_tile(2 * plane_, kFloats); }
+  static constexpr int64_t kMostTokens = kFloats / 64;
+  int64_t capacity() const { return rows_per_tile(2 * plane_, kFloats, kMostTokens); }
 
   // Those of the first token, beginning at `pair`.
   Phasors get(Tokens tokens, int64_t pair, float scale) {
@@ -114,10 +115,10 @@ class PhasorTile {
       window_ = window;
       scale_ = scale;
       fill_phasors(target_, {&source_, sequence_, token_, tokens.count, window, std::min(kWindow, pairs_ - window),
-                             per_pair_ == 2 ? PhasorLayout::doubled : PhasorLayout::planes, floats_, floats_ + plane_,
+                             PhasorLayout::planes, floats_, floats_ + plane_,
                              2 * plane_, scale, inverse_});
     }
-    const float* cos = floats_ + (pair - window) * per_pair_;
+    const float* cos = floats_ + (pair - window);
     return {cos, cos + plane_, constant_ ? 0 : 2 * plane_};
   }
 
@@ -126,7 +127,6 @@ class PhasorTile {
   Target target_;
   const PhaseSource& source_;
   int64_t pairs_;
-  int64_t per_pair_;
   bool inverse_;
   int64_t plane_;
   bool constant_;

@@ -53,6 +53,6 @@ inline bool read_in_and_out(Status& status, const char* in_name, const View& in,
   return operand.in_place || apart(status, operand.out, operand.in);
 }
 
-void run(const Rotation& rotation, const Threads& threads);
+void run(Rotation& rotation, const Threads& threads);
 
 }  // namespace posenc::detail

@@ -21,7 +21,7 @@ struct ScoresCall {
 class Worker {
  public:
   explicit Worker(const ScoresCall& call)
-      : call_(call), group_(call.queries.shape[2] / call.keys.shape[2]), tile_(call.target, call.pairs.source, call.pairs.count, false, false) {}
+      : call_(call), group_(call.queries.shape[2] / call.keys.shape[2]), tile_(call.target, call.pairs.source, call.pairs.count, false) {}
 
   void run(const Share& share) {
     const int64_t step = tile_.capacity() >= 16 ? tile_.capacity() / 16 * 16 : tile_.capacity();
@@ -52,12 +52,12 @@ class Worker {
       if (++head == group_) head = 0, ++token;
     }
     const int64_t b = tokens.sequence;
-    const Rows query_rows{call_.queries.rows(b, 0, key_head * group_).data, 1, call_.queries.type, query_offsets};
-    const Rows out_rows{call_.out.rows(b, 0, key_head * group_).from(tokens.first).data, 1, call_.out.type, out_offsets};
+    const Rows query_rows{call_.queries.rows(b, 0, key_head * group_).data, 1, call_.queries.type, false, query_offsets};
+    const Rows out_rows{call_.out.rows(b, 0, key_head * group_).from(tokens.first).data, 1, call_.out.type, false, out_offsets};
     const Rows key_rows = call_.keys.rows(b, tokens.first, key_head, 1);
 
     // Each piece adds to the sums of those before it, and the last one writes the output.
-    const Rows sums = Rows::of(sums_, kMaxTileRows);
+    const Rows sums = Rows::of(sums_, Tile::kMostTokens);
     Rows carry;
     int64_t channels_left = call_.keys.width();
     const auto add = [&](Channels of_queries, int64_t query_channel, Channels of_keys, int64_t key_channel, int64_t size,
@@ -85,7 +85,7 @@ class Worker {
 
   const ScoresCall& call_;
   int64_t group_;
-  alignas(64) float sums_[kQueriesAtOnce * kMaxTileRows];
+  alignas(64) float sums_[kQueriesAtOnce * Tile::kMostTokens];
   Tile tile_;
 };
 

@@ -1,7 +1,7 @@
 #include "posenc/table.h"
 
 #include "core/overlap.h"
-#include "ops/outlet.h"
+#include "ops/tiles.h"
 #include "ops/sinusoid_rows.h"
 
 namespace posenc {
@@ -24,19 +24,17 @@ void fill_planes(const TableCall& call, Tokens tokens, Range channels, const Row
   const PhaseSource source{&call.positions, &call.rotary->ladder};
   fill_phasors(call.target, {&source, tokens.sequence, tokens.first, tokens.count, channels.begin, channels.size(),
                              PhasorLayout::planes, to[0].row<float>(0), to[1].row<float>(0),
-                             to[0].stride / int64_t{sizeof(float)}, static_cast<float>(call.rotary->magnitude)});
+                             to[0].stride / int64_t{sizeof(float)}, static_cast<float>(call.rotary->magnitude), false, to[0].streaming && to[1].streaming});
 }
 
 void fill_share(const TableCall& call, const Share& share) {
   const Tensor& first = call.planes[0];
   const Tensor& last = call.planes[call.plane_count() - 1];
-  const bool streaming = worth_streaming(first);
-  const bool direct = !streaming && first.type == DType::f32 && last.type == DType::f32 && first.stride[2] == last.stride[2];
+  const bool direct = first.type == DType::f32 && last.type == DType::f32 && first.stride[2] == last.stride[2];
   const int64_t room = kTileFloats / call.plane_count();
   const int64_t window = direct ? first.width() : std::min(first.width(), room);
-  const int64_t step = direct ? kMaxTileRows : rows_per_tile(window, streaming ? room / 4 : room);
+  const int64_t step = direct ? kMaxTileRows : rows_per_tile(window, room);
   alignas(64) float tile[kTileFloats];
-  Outlet outlet(call.target);
 
   for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b) {
     for (int64_t t = share.tokens.begin; t < share.tokens.end; t += step) {
@@ -48,16 +46,12 @@ void fill_share(const TableCall& call, const Share& share) {
         const Rows staged[2] = {Rows::of(tile, width), Rows::of(tile + kTileFloats / 2, width)};
         fill_planes(call, tokens, channels, direct ? out : staged);
         for (int64_t p = 0; !direct && p < call.plane_count(); ++p) {
-          Rows ready = staged[p];
-          if (!streaming || out[p].type != DType::f32) {
-            ready = streaming ? outlet.buffer(out[p].type, width) : out[p];
-            convert_rows(call.target, staged[p], ready, tokens.count, width);
-          }
-          if (streaming) outlet.send(ready, out[p], tokens.count, width);
+          convert_rows(call.target, staged[p], out[p], tokens.count, width);
         }
       }
     }
   }
+  if (first.streaming || last.streaming) fence_streaming_stores();
 }
 
 bool read_plane(Status& status, const char* name, const View& view, int64_t width, Tensor& plane) {
@@ -69,6 +63,9 @@ void check_and_fill(Status& status, TableCall& call, const Positions& positions,
   if (read_target(status, call.target) && check_threads(status, threads) &&
       read_positions(status, "positions", positions, out.shape[1], out.shape[2], rule, call.positions) &&
       apart(status, out, call.positions.values) && apart(status, call.planes[call.plane_count() - 1], call.positions.values)) {
+    for (int64_t p = 0; p < call.plane_count(); ++p) {
+      stream_if_large(call.planes[p], call.sinusoid ? call.sinusoid->common_run() : out.width());
+    }
     const int64_t cost = out.payload() / size_of(out.type) * 4 * call.plane_count();
     split<fill_share>(threads, {out.shape[1], out.shape[2], 1, cost}, call);
   }
