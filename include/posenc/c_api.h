@@ -140,6 +140,7 @@ typedef struct posenc_rotary_spec {
   int32_t axis_layout;
   int64_t section_count;
   int64_t sections[8];
+  int32_t reversed;
 
   double softmax_factor;
   posenc_query_scale query_scale;

@@ -82,6 +82,7 @@ struct RotarySpec {
   std::vector<double> frequencies = {};  // one a pair, in place of the ladder
   std::vector<double> divisors = {};     // one a pair, applied after the schedule
   Axes axes = {};
+  bool reversed = false;  // every pair turns the other way (NanoChat)
 
   // What the engine must apply itself. posenc only reports these.
   double softmax_factor = 1;              // multiplies the attention scale (DeepSeek)

@@ -52,6 +52,7 @@ void pair_rotary_fields(C& c, Cpp& cpp, const Pair& pair, const PairList& pair_l
   pair(c.high_freq_factor, scaling.high_freq_factor);
   pair(c.fraction, scaling.fraction);
   pair(c.axis_layout, cpp.axes.layout);
+  pair(c.reversed, cpp.reversed);
   pair(c.softmax_factor, cpp.softmax_factor);
   const auto pair_scales = [&](auto& c_scale, auto& scale) {
     pair(c_scale.beta, scale.beta);

@@ -33,7 +33,10 @@ bool build(Status& status, RotaryData& data) {
   std::vector<Frequency> frequencies = lay_out_pairs(spec, scaled_log_base(spec));
   if (!scale_frequencies(status, spec, frequencies)) return false;
   data.frequencies.reserve(frequencies.size());
-  for (const Frequency& frequency : frequencies) data.frequencies.push_back(frequency.radians.hi);
+  for (Frequency& frequency : frequencies) {
+ if (spec.reversed) frequency.radians = -frequency.radians;
+ data.frequencies.push_back(frequency.radians.hi);
+ }
   data.magnitude = magnitude_of(spec.scaling);
 
   const int64_t first = spec.span == Span::leading ? 0 : spec.head_dim - spec.rotary_dim;

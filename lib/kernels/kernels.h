@@ -37,7 +37,9 @@ struct PhaseSource {
 };
 
 enum class PhasorLayout {
-  planes,   // cos[i], sin[i]; either pointer may be null
+  planes,   // cos[i], sin[i]
+  cosines,  // cos[i] alone
+  sines,
   cos_sin,  // cos[2i], cos[2i + 1] = cos, sin
   sin_cos,  // sin[2i], sin[2i + 1] = sin, cos
 };
@@ -91,8 +93,9 @@ struct MixJob {
   Rows y = {};
   float scale = 1;
   const float* row_scales = nullptr;  // one a row, in place of scale
-  Rows next_x = {};                   // as many rows, to prefetch
-  Rows next_out = {};
+  int64_t rows_ahead = 0;  // how far to prefetch
+  Rows next_x = {};  // the next job's rows, at least rows_ahead of them
+  Rows next_out = {};  // absent: the output is not prefetched
 };
 extern const Kernel<MixJob> mix_rows;
 
@@ -110,9 +113,9 @@ struct PolarJob {
 };
 extern const Kernel<PolarJob> polar_rows;
 
-enum class Sum { values, squares, products };
+enum class Sum { values, deviations, squares, products };
 
-// sums[r] += the sum of x (f32), of (x - centers[r])^2, or of x * y, in a fixed order.
+// sums[r] += the sum of x, (x - centers[r])^2, x^2 or x * y, in a fixed order. The first two take f32.
 struct SumJob {
   Rows x;
   int64_t count;
@@ -124,7 +127,8 @@ struct SumJob {
 };
 extern const Kernel<SumJob> sum_rows;
 
-// out = (x - centers[r]) * factors[r] * (gain_offset + gain) + bias. Centers, gain and bias may be absent.
+// out = x * factors[r] * (gain_offset + gain) or, with centers, (x - centers[r]) * factors[r] * gain + bias, where x is f32
+// and the bias has the gain's type. Either may be absent.
 struct NormJob {
   Rows x;
   Rows out;

@@ -211,7 +211,16 @@ HWY_INLINE auto with_value_type(DType type, const Visit& visit) {
   return type == DType::f16 ? visit(f16{}) : visit(bf16{});
 }
 
-// For side inputs, whose type is not worth a template parameter.
+// Calls visit(i) for each i below kCount, with i a constant.
+template <int64_t kCount, class Visit>
+HWY_INLINE void unrolled(const Visit& visit) {
+  if constexpr (kCount > 0) {
+    unrolled<kCount - 1>(visit);
+    visit(std::integral_constant<int64_t, kCount - 1>());
+  }
+}
+
+// For inputs whose type is not worth a template parameter.
 template <class Where>
 HWY_INLINE VF load_any(DType type, const char* row, Where where) {
   return with_value_type(type, [&]<class T>(T) POSENC_INLINE { return load(reinterpret_cast<const T*>(row), where); });

@@ -14,33 +14,27 @@ namespace {
 
 // Stores what phasors_of(r), a function of the place in the row, gives for each of the job's tokens.
 template <class PhasorsOf>
-HWY_INLINE void write_phasors(const PhasorJob& job, bool negate_sin, const PhasorsOf& phasors_of) {
-  const PhasorLayout layout = job.layout;
+HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool scaled, bool negate_sin, const PhasorsOf& phasors_of) {
   const int64_t stride = job.stride;
   float* const cos = job.cos;
   float* const sin = job.sin;
   const bool streaming = job.streaming;
-  const bool scaled = job.scale != 1 || negate_sin;
   const VF cos_scale = hn::Set(Floats(), job.scale);
   const VF sin_scale = hn::Set(Floats(), negate_sin ? -job.scale : job.scale);
-  const auto write = [&](int64_t row, auto where, Pair p) POSENC_INLINE {
-    if (HWY_UNLIKELY(scaled)) p = {hn::Mul(p.a, cos_scale), hn::Mul(p.b, sin_scale)};
-    if (layout == PhasorLayout::planes) {
-      if (HWY_LIKELY(cos != nullptr)) store(p.a, cos + row, where, streaming);
-      if (HWY_LIKELY(sin != nullptr)) store(p.b, sin + row, where, streaming);
-    } else if (layout == PhasorLayout::sin_cos) {
-      store_zipped(p.b, p.a, sin + row, where, streaming);
-    } else {
-      store_zipped(p.a, p.b, cos + row, where, streaming);
-    }
-  };
   sweep(job.count, job.pairs, [&](int64_t r) POSENC_INLINE {
-    return Steps{phasors_of(r), [&, row = r * stride](auto where, Pair p) POSENC_INLINE { write(row, where, p); }};
+    return Steps{phasors_of(r), [&, row = r * stride](auto where, Pair p) POSENC_INLINE {
+                   if (scaled) p = {hn::Mul(p.a, cos_scale), hn::Mul(p.b, sin_scale)};
+                   if (layout == PhasorLayout::sin_cos) return store_zipped(p.b, p.a, sin + row, where, streaming);
+                   if (layout == PhasorLayout::cos_sin) return store_zipped(p.a, p.b, cos + row, where, streaming);
+                   if (layout != PhasorLayout::sines) store(p.a, cos + row, where, streaming);
+                   if (layout != PhasorLayout::cosines) store(p.b, sin + row, where, streaming);
+                 }};
   });
 }
 
 // The phase is bits 32 to 63 of position * fraction: the whole turns overflow and are gone.
-template <bool kSeveralAxes>
+// The usual jobs fix the layout, and have no scale, at compile time.
+template <bool kSeveralAxes, bool kUsual = false, PhasorLayout kLayout = PhasorLayout::planes>
 HWY_NOINLINE void from_integers(const PhasorJob& job) {
   const Ints d;
   const Series::Reader positions = job.source->positions->reader(job.sequence, job.token);
@@ -51,7 +45,7 @@ HWY_NOINLINE void from_integers(const PhasorJob& job) {
   const int64_t axes = kSeveralAxes ? job.source->positions->axes() : 1;
   const int64_t sign = job.inverse ? -1 : 1;
   int32_t coordinates[kMaxAxes];
-  write_phasors(job, false, [&](int64_t r) POSENC_INLINE {
+  write_phasors(job, kUsual ? kLayout : job.layout, !kUsual, false, [&](int64_t r) POSENC_INLINE {
     for (int64_t a = 0; a < axes; ++a) coordinates[a] = static_cast<int32_t>(sign * positions.integer(r, a));
     return [&, first = hn::Set(d, coordinates[0])](auto where) POSENC_INLINE {
       VI p = first;
@@ -100,7 +94,7 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
     const VD turns = hn::Mul(p, hn::LoadU(d, ladder->turns.data() + pair));
     return fraction_bits(kLearned ? hn::MulAdd(offset, turns_per_radian, turns) : turns);
   };
-  write_phasors(job, job.inverse, [&](int64_t r) POSENC_INLINE {
+  write_phasors(job, job.layout, true, job.inverse, [&](int64_t r) POSENC_INLINE {
     for (int64_t a = 0; a < axes; ++a) coordinates[a] = positions.real(job.sequence, job.token + r, a);
     return [&, r](auto where) POSENC_INLINE {
       const VF frequency = load_learned(learned.frequencies, r, learned.one_frequency, first, where);
@@ -119,7 +113,7 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   const Series::Reader positions = job.source->positions->reader(job.sequence, job.token);
   const Rows cos = job.source->cos->rows(0, 0, 0).from(job.first_pair);
   const Rows sin = job.source->sin->rows(0, 0, 0).from(job.first_pair);
-  write_phasors(job, job.inverse, [&](int64_t r) POSENC_INLINE {
+  write_phasors(job, job.layout, true, job.inverse, [&](int64_t r) POSENC_INLINE {
     const int64_t p = positions.integer(r);
     return [type = cos.type, c = cos.row(p), s = sin.row(p)](auto where)
                POSENC_INLINE { return Pair{load_any(type, c, where), load_any(type, s, where)}; };
@@ -131,7 +125,10 @@ void fill(const PhasorJob& job) {
   if (source.cos != nullptr) return from_table(job);
   if (source.learned != nullptr) return from_reals<true>(job);
   if (source.positions->is_real()) return from_reals<false>(job);
-  return source.positions->axes() > 1 ? from_integers<true>(job) : from_integers<false>(job);
+  if (source.positions->axes() > 1) return from_integers<true>(job);
+  if (job.scale == 1 && job.layout == PhasorLayout::planes) return from_integers<false, true>(job);
+  if (job.scale == 1 && job.layout == PhasorLayout::sin_cos) return from_integers<false, true, PhasorLayout::sin_cos>(job);
+  from_integers<false>(job);
 }
 
 }  // namespace

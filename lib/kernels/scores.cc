@@ -1,5 +1,8 @@
 // Dots a few queries with keys that it rotates in registers.
 
+#include <algorithm>
+#include <cstring>
+
 #include "core/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -12,19 +15,27 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-// The queries as f32, first and second members apart.
-struct StagedQueries {
-  HWY_ALIGN float a[kQueriesAtOnce][kScoredPairsAtOnce];
-  HWY_ALIGN float b[kQueriesAtOnce][kScoredPairsAtOnce];
-};
+// The queries as f32, in the order in which the keys' vectors meet them. Lanes that repeat others are 0.
+using StagedQueries = Pair[kScoredPairsAtOnce / kLanes][kQueriesAtOnce];
 
-// Keys go two at a time, to share the queries' loads, and leave one vector of partial sums for each query.
-constexpr int64_t kKeysAtOnce = 2;
+// Keys go a few at a time, which shares the queries' loads and hides the latency. They leave one vector of partial sums for each query.
+constexpr int64_t kKeysAtOnce = HWY_ARCH_X86 && kLanes < 16 ? 2 : 4;  // as the registers allow
 using Partials = float[kQueriesAtOnce][kLanes / kKeysAtOnce][kLanes];
 
 // The sums of neighbouring lanes of `lower`, then those of `upper`.
 HWY_INLINE VF add_neighbours(VF lower, VF upper) {
   return hn::Add(hn::ConcatEven(Floats(), upper, lower), hn::ConcatOdd(Floats(), upper, lower));
+}
+
+// Folds vector(first), vector(first + 1), ... into one, where each has 1 / kCount of the lanes. Every lane's sum has
+// the same order.
+template <int64_t kCount, class Vector>
+HWY_INLINE VF fold(const Vector& vector, int64_t first = 0) {
+  if constexpr (kCount == 1) {
+    return vector(first);
+  } else {
+    return add_neighbours(fold<kCount / 2>(vector, first), fold<kCount / 2>(vector, first + kCount / 2));
+  }
 }
 
 template <Channels kChannels, class T, class Where>
@@ -47,70 +58,79 @@ HWY_INLINE void with_piece_type(DType type, Channels channels, const Visit& visi
 
 template <class T, Channels kChannels>
 HWY_NOINLINE void stage(const ScoresJob& job, StagedQueries& staged) {
-  sweep(job.query_count, job.size, [&](int64_t q) POSENC_INLINE {
-    return Steps{[row = job.queries.row<const T>(q), partner = job.partner](auto where)
-                     POSENC_INLINE { return load_piece<kChannels>(row, partner, where); },
-                 [&, q](auto where, Pair x) POSENC_INLINE {
-                   store(x.a, staged.a[q], where);
-                   store(x.b, staged.b[q], where);
-                 }};
+  for (int64_t q = 0; q < job.query_count; ++q) {
+    int64_t vector = 0;
+    accumulate(0, job.size, [&, row = job.queries.row<const T>(q)](auto where) POSENC_INLINE {
+      const Pair x = load_piece<kChannels>(row, job.partner, where);
+      staged[vector++][q] = {fresh(x.a, where), fresh(x.b, where)};
+    });
+  }
+}
+
+// Takes a multiple of kKeysAtOnce keys, or one key that many times. `last` is the row's last vector, which may overlap the one before it.
+template <class T, Channels kChannels, int64_t kQueries, class Last>
+HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count, Last last, Partials& partials) {
+  constexpr bool kPaired = kChannels != Channels::unpaired;
+  const int64_t partner = job.partner;
+  const int64_t lookahead = job.lookahead;
+  const int64_t key_step = count > 1 ? job.keys.stride : 0;
+  const int64_t phasor_step = count > 1 ? job.phasor_stride : 0;
+  const char* row = job.keys.data + first * job.keys.stride;
+  const float* cos = job.cos + first * job.phasor_stride;
+  const float* sin = job.sin + first * job.phasor_stride;
+  float* partial = partials[0][first % kLanes / kKeysAtOnce];
+  for (const float* end = partial + (count + kKeysAtOnce - 1) / kKeysAtOnce * kLanes; partial != end;
+       partial += kLanes, row += kKeysAtOnce * key_step, cos += kKeysAtOnce * phasor_step, sin += kKeysAtOnce * phasor_step) {
+    VF sums[kKeysAtOnce][kQueries];
+    unrolled<kKeysAtOnce * kQueries>([&](auto i) POSENC_INLINE { sums[i / kQueries][i % kQueries] = hn::Zero(Floats()); });
+    const Pair(*query)[kQueriesAtOnce] = queries;
+    const auto add = [&](auto where) POSENC_INLINE {
+      Pair x[kKeysAtOnce];
+      unrolled<kKeysAtOnce>([&](auto k) POSENC_INLINE {
+        const auto* key = reinterpret_cast<const T*>(row + k * key_step);
+        const auto* ahead = reinterpret_cast<const T*>(row + k * key_step + lookahead);
+        hwy::Prefetch(ahead + (kPaired ? 2 : 1) * where.at);
+        if (kPaired && sizeof(T) * kLanes >= 64) hwy::Prefetch(ahead + 2 * where.at + kLanes);
+        x[k] = load_piece<kChannels>(key, partner, where);
+        if (kPaired) x[k] = turned(x[k], in_register(load(cos + k * phasor_step, where)), in_register(load(sin + k * phasor_step, where)));
+      });
+      unrolled<kQueries>([&](auto q) POSENC_INLINE {
+        const VF a = in_register((*query)[q].a);
+        const VF b = kPaired ? in_register((*query)[q].b) : a;
+        unrolled<kKeysAtOnce>([&](auto k) POSENC_INLINE {
+          sums[k][q] = hn::MulAdd(x[k].a, a, sums[k][q]);
+          if (kPaired) sums[k][q] = hn::MulAdd(x[k].b, b, sums[k][q]);
+        });
+      });
+    };
+    for (int64_t at = 0; at < last.at; at += kLanes, ++query) add(Whole{at});
+    add(last);
+    unrolled<kQueries>([&](auto q) POSENC_INLINE { hn::Store(fold<kKeysAtOnce>([&](int64_t k) POSENC_INLINE { return sums[k][q]; }), Floats(), partial + q * (kLanes / kKeysAtOnce) * kLanes); });
+  }
+}
+
+void multiply_keys(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count, Partials& partials) {
+  with_piece_type(job.keys.type, job.key_channels, [&]<class T, Channels kChannels>() POSENC_INLINE {
+    unrolled<kQueriesAtOnce>([&](auto q) POSENC_INLINE {
+      if (job.query_count != q + 1) return;
+      if (job.size < kLanes) return multiply<T, kChannels, q + 1>(job, queries, first, count, Partial{0, job.size}, partials);
+      multiply<T, kChannels, q + 1>(job, queries, first, count, Whole{job.size - kLanes}, partials);
+    });
   });
 }
 
-template <class T, Channels kChannels, int64_t kQueries>
-HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count,
-                           Partials& partials) {
-  constexpr bool kPaired = kChannels != Channels::unpaired;
-  const int64_t size = job.size;
-  const int64_t partner = job.partner;
-  for (int64_t t = first; t < first + count; t += kKeysAtOnce) {
-    const T* keys[kKeysAtOnce];
-    const float* cos[kKeysAtOnce];
-    const float* sin[kKeysAtOnce];
-    VF sums[kKeysAtOnce][kQueries];
-    for (int64_t k = 0; k < kKeysAtOnce; ++k) {
-      const int64_t key = HWY_MIN(t + k, first + count - 1);
-      const char* row = job.keys.data + key * job.keys.stride;
-      keys[k] = reinterpret_cast<const T*>(row);
-      cos[k] = job.cos + key * job.phasor_stride;
-      sin[k] = job.sin + key * job.phasor_stride;
-      for (VF& sum : sums[k]) sum = hn::Zero(Floats());
-      prefetch_pairs<kChannels == Channels::adjacent ? 2 : 1>(reinterpret_cast<const T*>(row + job.lookahead), partner, size);
-    }
-    accumulate(0, size, [&](auto where) POSENC_INLINE {
-      Pair x[kKeysAtOnce];
-      for (int64_t k = 0; k < kKeysAtOnce; ++k) {
-        x[k] = load_piece<kChannels>(keys[k], partner, where);
-        if (kPaired) x[k] = turned(x[k], in_register(load(cos[k], where)), in_register(load(sin[k], where)));
-        x[k] = {fresh(x[k].a, where), fresh(x[k].b, where)};
-      }
-      for (int64_t q = 0; q < kQueries; ++q) {
-        const VF a = in_register(load(queries.a[q], where));
-        for (int64_t k = 0; k < kKeysAtOnce; ++k) sums[k][q] = hn::MulAdd(x[k].a, a, sums[k][q]);
-        if (!kPaired) continue;
-        const VF b = in_register(load(queries.b[q], where));
-        for (int64_t k = 0; k < kKeysAtOnce; ++k) sums[k][q] = hn::MulAdd(x[k].b, b, sums[k][q]);
-      }
-    });
-    for (int64_t q = 0; q < kQueries; ++q) hn::Store(add_neighbours(sums[0][q], sums[1][q]), Floats(), partials[q][(t - first) / kKeysAtOnce]);
-  }
-}
-
-// Folds the partial sums until lane t holds key t's total. Every lane's sum has the same order.
-template <int64_t kCount>
-HWY_INLINE VF fold(const float (*vectors)[kLanes]) {
-  const Floats d;
-  if constexpr (kCount == 1) {
-    return hn::Load(d, *vectors);
-  } else {
-    return add_neighbours(fold<kCount / 2>(vectors), fold<kCount / 2>(vectors + kCount / 2));
-  }
+HWY_NOINLINE void multiply_lone_key(const ScoresJob& job, const StagedQueries& queries, int64_t key, Partials& partials) {
+  constexpr int64_t kLanesPerKey = kLanes / kKeysAtOnce;
+  HWY_ALIGN Partials repeated;
+  multiply_keys(job, queries, key, 1, repeated);
+  const int64_t group = key % kLanes / kKeysAtOnce;
+  for (int64_t q = 0; q < job.query_count; ++q) std::copy_n(repeated[q][group], kLanesPerKey, partials[q][group] + key % kKeysAtOnce * kLanesPerKey);
 }
 
 template <class Where>
 HWY_INLINE void write_scores(const ScoresJob& job, const Partials& partials, Where keys) {
   for (int64_t q = 0; q < job.query_count; ++q) {
-    VF sums = fold<kLanes / kKeysAtOnce>(partials[q]);
+    VF sums = fold<kLanes / kKeysAtOnce>([&](int64_t i) POSENC_INLINE { return hn::Load(Floats(), partials[q][i]); });
     if (job.carry.data != nullptr) sums = hn::Add(sums, load(job.carry.row<const float>(q), keys));
     sums = hn::Mul(sums, hn::Set(Floats(), job.scale));
     with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE { store(sums, job.out.row<Out>(q), keys); });
@@ -123,20 +143,11 @@ void score(const ScoresJob& job) {
   with_piece_type(job.queries.type, job.query_channels, [&]<class T, Channels kChannels>() POSENC_INLINE { stage<T, kChannels>(job, queries); });
   for (int64_t first = 0; first < job.key_count; first += kLanes) {
     const int64_t count = HWY_MIN(kLanes, job.key_count - first);
-    with_piece_type(job.keys.type, job.key_channels, [&]<class T, Channels kChannels>() POSENC_INLINE {
-      if (job.query_count == 1) return multiply<T, kChannels, 1>(job, queries, first, count, partials);
-      if (job.query_count == 2) return multiply<T, kChannels, 2>(job, queries, first, count, partials);
-      if (job.query_count == 3) return multiply<T, kChannels, 3>(job, queries, first, count, partials);
-      multiply<T, kChannels, kQueriesAtOnce>(job, queries, first, count, partials);
-    });
-    if (count == kLanes) {
-      write_scores(job, partials, Whole{first});
-      continue;
-    }
-    for (int64_t q = 0; q < job.query_count; ++q) {
-      for (int64_t t = (count + 1) / kKeysAtOnce; t < kLanes / kKeysAtOnce; ++t) hn::Store(hn::Zero(Floats()), Floats(), partials[q][t]);
-    }
-    write_scores(job, partials, Partial{first, count});
+    const int64_t grouped = count / kKeysAtOnce * kKeysAtOnce;
+    if (count < kLanes) std::memset(partials, 0, sizeof partials);
+    if (grouped > 0) multiply_keys(job, queries, first, grouped, partials);
+    for (int64_t t = grouped; t < count; ++t) multiply_lone_key(job, queries, first + t, partials);
+    count == kLanes ? write_scores(job, partials, Whole{first}) : write_scores(job, partials, Partial{first, count});
   }
 }
 

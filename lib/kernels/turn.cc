@@ -115,8 +115,11 @@ HWY_NOINLINE void turn_typed(const TurnJob& job) {
   if (job.pairs < kLanes) return turn_columns<In, Out, kPairing, 1>(job, 0, Partial{0, job.pairs});
   const auto many = job.out.streaming ? turn_columns<In, Out, kPairing, kManyUnits, true, Whole> : turn_columns<In, Out, kPairing, kManyUnits, false, Whole>;
   int64_t first = 0;
-  for (; job.pairs - first >= kMostPairs + kLanes; first += kMostPairs) {
+  for (; (job.heads > 1 || job.out.streaming) && job.pairs - first >= kMostPairs + kLanes; first += kMostPairs) {
     many(job, first, Whole{kMostPairs - kLanes});
+  }
+  for (; job.heads == 1 && !job.out.streaming && job.pairs - first >= 5 * kLanes; first += 4 * kLanes) {
+    turn_columns<In, Out, kPairing, 4>(job, first, Whole{3 * kLanes});  // one head has no use for units on the stack
   }
   const Whole last{job.pairs - first - kLanes};
   if (last.at > 3 * kLanes || (job.out.streaming && last.at > 0)) return many(job, first, last);

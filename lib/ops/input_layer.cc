@@ -22,15 +22,19 @@ uint64_t next_key(uint64_t key, int64_t counter, int64_t offset) {
   return scramble(key + (static_cast<uint64_t>(counter) + static_cast<uint64_t>(offset) + 1) * 0x9E3779B97F4A7C15U);
 }
 
+// Longer runs cost fewer calls. The two tiles take most of the stack that a call may use.
+constexpr int64_t kFloats = 3328;
+
 class Worker {
  public:
   explicit Worker(const InputLayer& call)
       : call_(call), target_(call.target), width_(call.width()),
-        window_(std::min(width_, call.is_complex() ? kTileFloats / 2 : kTileFloats)),
-        shared_(call.positions.shared_by_batch() && !call.padding && !call.learned.per_token()) {}
+        window_(std::min(width_, call.is_complex() ? kFloats / 2 : kFloats)),
+        shared_(call.positions.shared_by_batch() && !call.padding && !call.learned.per_token()),
+ rows_per_lookahead_(1 + (kLookahead - 1) / (call.x.width() * size_of(call.x.type))) {}
 
   void run(const Share& share) {
-    const int64_t step = rows_per_tile(window_, call_.is_complex() ? kTileFloats / 2 : kTileFloats);
+    const int64_t step = rows_per_tile(window_, call_.is_complex() || call_.norm ? kFloats / 2 : kFloats);
     const int64_t together = shared_ && call_.sinusoid ? share.sequences.size() : 1;
     const int64_t span = call_.norm ? width_ : window_;  // a norm needs the whole row
     for (int64_t first = share.sequences.begin; first < share.sequences.end; first += together) {
@@ -85,11 +89,26 @@ class Worker {
 
   // Rows come in short runs from all over memory, which the hardware's prefetcher cannot foresee.
   void look_ahead(Tokens next) {
+    constexpr int64_t kBeyondOwnCaches = int64_t{4} << 20;
+    const int64_t wanted = call_.norm ? tokens_.count : std::min(rows_per_lookahead_, tokens_.count);
+    rows_ahead_ = call_.x.bytes < kBeyondOwnCaches || call_.norm ? 0 : wanted;
     next_x_ = next_out_ = {};
-    if (next.count != tokens_.count || call_.x.bytes < kCostPerThread) return;
-    if (!call_.ids.values.empty()) call_.ids.copy(next.sequence, next.first, next.count, next_ids_);
+    if (call_.x.bytes < kBeyondOwnCaches || next.count < wanted) return;
+    if (!call_.ids.values.empty()) call_.ids.copy(next.sequence, next.first, wanted, next_ids_);
     next_x_ = call_.ids.values.empty() ? call_.x.rows(0, next.sequence, next.first) : call_.x.rows_at(next_ids_);
-    if (!call_.out.streaming && !call_.is_complex() && call_.out.data != call_.x.data) next_out_ = call_.out.rows(0, next.sequence, next.first);
+    if (!call_.out.streaming) next_out_ = call_.out.rows(0, next.sequence, next.first);
+  }
+
+  // A norm's passes leave memory idle, so a quarter of the next rows is fetched before each.
+  void fetch_quarter(int64_t quarter) const {
+    for (const Rows& rows : {next_x_, next_out_}) {
+      const int64_t bytes = call_.x.width() * size_of(rows.type);
+      for (int64_t r = 0; rows.data != nullptr && r < tokens_.count; ++r) {
+        const char* row = rows.row(r);
+        asm volatile("");  // GCC deletes a function that only prefetches
+        for (int64_t at = bytes * quarter / 4; at < bytes * (quarter + 1) / 4; at += 64) __builtin_prefetch(row + at);
+      }
+    }
   }
 
   // Some channels of the encoding; for complex output, cosines in the tile's first half and sines in its second.
@@ -107,7 +126,7 @@ class Worker {
       const LearnedRows learned = call_.learned.rows(ids_);
       const PhaseSource source{&positions, call_.sinusoid ? &call_.sinusoid->ladder : nullptr, call_.learned.given() ? &learned : nullptr};
       fill_phasors(target_, {&source, at.sequence, at.first, at.count, channels.begin, channels.size(), PhasorLayout::planes, tile_,
-                             tile_ + kTileFloats / 2, stride});
+                             tile_ + kFloats / 2, stride});
     } else {
       fill_sinusoid_rows(target_, *call_.sinusoid, positions, at, channels, Rows::of(tile_, stride));
     }
@@ -120,7 +139,7 @@ class Worker {
     const Range of_x{channels.begin, std::min(channels.end, x_width)};
     if (of_x.size() > 0) {
       const bool mixes = call_.encoding_width > 0 && (call_.combine == Combine::add || call_.combine == Combine::multiply);
-      MixJob job{x_.from(of_x.begin), out, tokens_.count, of_x.size(), Mix::copy, {}, call_.scale, call_.row_scales.empty() ? nullptr : scales_, next_x_.from(of_x.begin), next_out_.from(of_x.begin)};
+      MixJob job{x_.from(of_x.begin), out, tokens_.count, of_x.size(), Mix::copy, {}, call_.scale, call_.row_scales.empty() ? nullptr : scales_, rows_ahead_, next_x_.from(of_x.begin), next_out_.from(of_x.begin)};
       if (!call_.type_table.empty()) {
         job.mix = Mix::add;
         job.y = call_.type_table.rows_at(type_ids_).from(of_x.begin);
@@ -149,12 +168,16 @@ class Worker {
       for (int64_t c = 0; c < width_; c += window_) {
         const Range channels = window_at(c);
         if (sum == Sum::values || width_ > window_) compose(channels, work(channels));
-        sum_rows(target_, {work(channels), tokens_.count, channels.size(), sum, out, sum == Sum::squares ? means_ : nullptr});
+        if (sum == Sum::values && c == 0) fetch_quarter(1);
+        sum_rows(target_, {work(channels), tokens_.count, channels.size(), sum, out, means_});
       }
       for (int64_t r = 0; r < tokens_.count; ++r) out[r] /= static_cast<float>(width_);
     };
+    fetch_quarter(0);
     average(Sum::values, means_);
-    average(Sum::squares, factors_);
+    fetch_quarter(2);
+    average(Sum::deviations, factors_);
+    fetch_quarter(3);
     for (int64_t r = 0; r < tokens_.count; ++r) factors_[r] = 1 / std::sqrt(factors_[r] + call_.norm->epsilon);
   }
 
@@ -173,7 +196,7 @@ class Worker {
     const bool planes = call_.combine == Combine::complex_planes;
     const Rows out = call_.out.rows(0, tokens_.sequence, tokens_.first).from(planes ? channels.begin : 2 * channels.begin);
     const auto* cos = encoding(channels).row<const float>(0);
-    polar_rows(target_, {amplitudes, out, tokens_.count, size, planes, call_.out.stride[0] / size_of(out.type), cos, cos + kTileFloats / 2, whole_lines(size)});
+    polar_rows(target_, {amplitudes, out, tokens_.count, size, planes, call_.out.stride[0] / size_of(out.type), cos, cos + kFloats / 2, whole_lines(size)});
   }
 
   void write(Range channels) {
@@ -198,11 +221,13 @@ class Worker {
   int64_t width_;
   int64_t window_;
   bool shared_;  // every sequence has the same encoding
+  int64_t rows_per_lookahead_;
 
   Tokens tokens_{};
   Rows x_;
   Rows next_x_;
   Rows next_out_;
+  int64_t rows_ahead_ = 0;
   int64_t next_ids_[kMaxTileRows];
   int64_t ids_[kMaxTileRows] = {};
   int64_t type_ids_[kMaxTileRows];
@@ -214,8 +239,8 @@ class Worker {
 
   Tokens filled_{0, -1, 0};  // what the tile holds
   int64_t filled_channel_ = 0;
-  alignas(64) float tile_[kTileFloats];
-  alignas(64) float work_[kTileFloats];
+  alignas(64) float tile_[kFloats];
+  alignas(64) float work_[kFloats];
 };
 
 void write_share(const InputLayer& call, const Share& share) {

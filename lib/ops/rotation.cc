@@ -7,7 +7,7 @@
 namespace posenc::detail {
 namespace {
 
-constexpr int64_t kStageFloats = 1024;
+constexpr int64_t kStageFloats = 2048;
 using Tile = PhasorTile<kTileFloats>;
 static_assert(2 * Tile::kWindow <= kStageFloats && kMaxDeinterleavedSpan <= 2 * Tile::kWindow);
 

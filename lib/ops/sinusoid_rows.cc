@@ -30,7 +30,9 @@ class BlockWriter {
 
  private:
   void planes(int64_t pair, int64_t pairs, float* first, float* second) {
-    run(PhasorLayout::planes, pair, pairs, sine_first_ ? second : first, sine_first_ ? first : second);
+    float* cos = sine_first_ ? second : first;
+    float* sin = sine_first_ ? first : second;
+    run(cos && sin ? PhasorLayout::planes : cos ? PhasorLayout::cosines : PhasorLayout::sines, pair, pairs, cos, sin);
   }
 
   void run(PhasorLayout layout, int64_t pair, int64_t pairs, float* cos, float* sin) {

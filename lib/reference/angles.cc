@@ -82,7 +82,7 @@ std::vector<Wave> waves_of(const RotarySpec& spec) {
   std::vector<Wave> waves;
   for (int64_t i = 0; i < spec.rotary_dim / 2; ++i) {
     const Wave wave = unscaled_wave(spec, i);
-    waves.push_back({scaled(spec, i, wave.frequency) / (spec.divisors.empty() ? 1 : spec.divisors[i]), wave.axis});
+    waves.push_back({scaled(spec, i, wave.frequency) / (spec.divisors.empty() ? 1 : spec.divisors[i]) * (spec.reversed ? -1 : 1), wave.axis});
   }
   return waves;
 }

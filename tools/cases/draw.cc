@@ -176,7 +176,8 @@ class Drawer {
     call_.second.in = indices({batch_, tokens_}, 0, kVocabulary - 1);
     if (dice_.one_in(3)) options.row_scales = reals(DType::f32, {dice_.pick({kVocabulary, int64_t{1}})}, 0.1);
     if (dice_.one_in(3)) options.types = {values({3, width_}), dice_.one_in(3) ? View() : indices({batch_, tokens_}, 0, 2)};
-    if (dice_.one_in(3)) options.norm = LayerNorm{dice_.one_in(4) ? View() : values({row_width}), dice_.one_in(4) ? View() : values({row_width})};
+    const auto weights = [&, type = value_type()] { return dice_.one_in(4) ? View() : reals(type, {row_width}, 2); };
+    if (dice_.one_in(3)) options.norm = LayerNorm{weights(), weights()};
     if (complex && dice_.one_in(2)) options.learned.frequencies = angles(kVocabulary, width_);
     if (complex && dice_.one_in(2)) options.learned.phases = angles(kVocabulary, width_);
     if (dice_.one_in(4)) {

@@ -50,7 +50,7 @@ std::shared_ptr<posenc_rotary> to_c(const RotarySpec& r) {
                        s.factor, s.original_length, s.length, s.attention_factor, s.beta_fast, s.beta_slow, number(s.truncate), s.mscale,
                        s.mscale_all_dim, s.low_freq_factor, s.high_freq_factor, s.fraction, or_null(s.short_factors),
                        or_null(s.long_factors), or_null(r.frequencies), or_null(r.divisors), or_null(r.axes.pair_axes),
-                       number(r.axes.layout), std::ssize(r.axes.sections), {}, r.softmax_factor, {}, {}};
+                       number(r.axes.layout), std::ssize(r.axes.sections), {}, number(r.reversed), r.softmax_factor, {}, {}};
   std::copy(r.axes.sections.begin(), r.axes.sections.end(), c.sections);
   posenc_rotary* handle = nullptr;
   must(posenc_rotary_create(&c, &handle));
