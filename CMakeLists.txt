@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.24)
 project(posenc VERSION 0.1.0 DESCRIPTION "Positional encodings for CPU inference" LANGUAGES C CXX)
 
+include(CMakeDependentOption)
 option(POSENC_OPENMP "Split large calls over OpenMP threads" ON)
 option(POSENC_CONFIG "Build posenc::config, which needs RapidJSON" ${PROJECT_IS_TOP_LEVEL})
-option(POSENC_TOOL "Build the posenc command" ${PROJECT_IS_TOP_LEVEL})
+cmake_dependent_option(POSENC_TOOL "Build the posenc command" ${PROJECT_IS_TOP_LEVEL} POSENC_CONFIG OFF)
 option(POSENC_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(POSENC_BENCH "Build the benchmarks and the demo, for this CPU" OFF)
 option(POSENC_GGML "Build the ggml adapter and the llama.cpp preload library" OFF)

@@ -16,6 +16,15 @@ target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
 posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/rotary.cc)
 target_link_libraries(posenc_reference PUBLIC posenc)
 
+if(POSENC_CONFIG)
+  posenc_library(config
+    config/config.cc config/families.cc config/json.cc config/layers.cc config/model.cc config/spec.cc
+    adapters/c_config.cc)
+  target_link_libraries(posenc_config PUBLIC posenc)
+  target_include_directories(posenc_config SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})
+  target_compile_options(posenc_config PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endif()
+
 # A library that an engine loads at run time. It holds its own copy of posenc, and exports only its entry points.
 function(posenc_plugin target source)
   add_library(${target} MODULE ${source})

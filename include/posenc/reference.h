@@ -20,7 +20,7 @@ struct Expected {
 
 struct Deviation {
   double error = 0;  // the largest absolute error
-  double ratio = 0;  // the largest error as a share of what is allowed
+  double ratio = 0;  // the largest error, less the rounding to a 16-bit type, as a share of its bound
   int64_t index = 0;  // the element with that ratio
 
   bool ok() const { return ratio <= 1; }

@@ -45,7 +45,9 @@ void apply_llama3(const Scaling& scaling, std::vector<Frequency>& frequencies) {
   const DoubleDouble turns_per_radian = static_cast<double>(scaling.original_length) / kTwoPi;
   const DoubleDouble band = DoubleDouble(scaling.high_freq_factor) - scaling.low_freq_factor;
   for (Frequency& frequency : frequencies) {
-    blend(frequency, clamp_to_unit((frequency.radians * turns_per_radian - scaling.low_freq_factor) / band), scaling.factor);
+    const DoubleDouble past_low = frequency.radians * turns_per_radian - scaling.low_freq_factor;
+    // With no band between the two factors (Llama 4 Scout), the ramp is a step.
+    blend(frequency, band.hi > 0 ? clamp_to_unit(past_low / band) : past_low.hi < 0 ? 0 : 1, scaling.factor);
   }
 }
 
@@ -98,8 +100,8 @@ bool check_schedule(Status& status, const RotarySpec& spec) {
              finite(status, "scaling.mscale", s.mscale) && finite(status, "scaling.mscale_all_dim", s.mscale_all_dim);
     case Schedule::llama3:
       return has_original() && positive(status, "scaling.low_freq_factor", s.low_freq_factor) &&
-             require(status, is_positive(s.high_freq_factor - s.low_freq_factor), "scaling.high_freq_factor",
-                     s.high_freq_factor, "above low_freq_factor");
+             require(status, is_positive(s.high_freq_factor) && s.high_freq_factor >= s.low_freq_factor, "scaling.high_freq_factor",
+                     s.high_freq_factor, "at least low_freq_factor");
     case Schedule::longrope:
       return has_original() && has_length() &&
              one_divisor_a_pair(status, "scaling.short_factors", s.short_factors, spec.rotary_dim / 2) &&

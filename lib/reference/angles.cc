@@ -62,7 +62,10 @@ Wide scaled(const RotarySpec& spec, int64_t i, Wide w) {
     case Schedule::proportional:
       return static_cast<double>(i) < std::floor(s.fraction * static_cast<double>(spec.rotary_dim) / 2) ? w / s.factor : 0;
     case Schedule::llama3: {
-      const Wide u = between_0_and_1((wide(s.original_length) * w / kTwoPi - s.low_freq_factor) / (Wide(s.high_freq_factor) - s.low_freq_factor));
+      const Wide turns = wide(s.original_length) * w / kTwoPi;
+      if (turns < s.low_freq_factor) return w / s.factor;
+      if (!(turns < s.high_freq_factor)) return w;
+      const Wide u = (turns - s.low_freq_factor) / (Wide(s.high_freq_factor) - s.low_freq_factor);
       return (1 - u) * w / s.factor + u * w;
     }
     default: return w;

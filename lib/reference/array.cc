@@ -63,18 +63,18 @@ void as_native(DType type, void* element, const Visit& visit) {
   }
 }
 
-// The error as a share of what is allowed.
+// The error that rounding to a 16-bit type cannot explain, as a share of the bound.
 double share_of_bound(double value, double bound, double got, DType type) {
   constexpr double kMiss = std::numeric_limits<double>::infinity();
   if (!std::isfinite(value) || !std::isfinite(bound)) return std::isfinite(value) || !std::isfinite(got) ? 0 : kMiss;
-  double allowed = bound + 0x1p-126;
+  double rounding = 0;
   if (size_of(type) == 2) {
     const Format format = format_of(type);
     const double farthest = std::copysign(std::abs(value) + bound, value);
     if (std::isinf(got) && got == format.decode(format.encode(farthest))) return 0;
-    allowed += format.spacing(std::abs(farthest)) / 2;
+    rounding = format.spacing(std::abs(farthest)) / 2;
   }
-  return std::isfinite(got) ? std::abs(got - value) / allowed : kMiss;
+  return std::isfinite(got) ? (std::abs(got - value) - rounding) / (bound + 0x1p-126) : kMiss;
 }
 
 }  // namespace

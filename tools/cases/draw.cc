@@ -210,7 +210,7 @@ class Drawer {
 
   void located() {
     call_.sinusoid = Sinusoid::create({.dim = width_ + 8, .layout = static_cast<Layout>(dice_.between(0, 3)), .offset = dice_.between(0, 1)}).value();
-    call_.limit = dice_.between(1, 20000 / width_);
+    call_.limit = dice_.between(1, 12000 / (width_ + 8));
     const MutableView rows = output({batch_, tokens_, width_ + 8});
     std::vector<double> noisy = reference::fill_table(*call_.sinusoid, Positions::of(indices({batch_, tokens_}, 0, call_.limit - 1)), rows).values;
     for (double& value : noisy) value += dice_.real(-0.05, 0.05);

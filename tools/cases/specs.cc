@@ -11,6 +11,7 @@ Scaling draw_scaling(Dice& dice, int64_t pairs) {
   scaling.original_length = dice.pick({2048, 4096, 8192});
   scaling.length = dice.between(1, 20000);
   scaling.truncate = dice.one_in(2);
+  scaling.high_freq_factor = dice.pick({4.0, 1.0});
   scaling.fraction = dice.real(0, 1);
   scaling.mscale = dice.pick({0.0, 1.0});
   scaling.mscale_all_dim = dice.pick({0.0, 0.707});
