@@ -7,7 +7,10 @@ posenc_library(posenc
   ops/encode.cc ops/input_layer.cc ops/locate.cc ops/pairs.cc ops/reorder.cc ops/rotate.cc ops/rotation.cc
   ops/scores.cc ops/shift.cc ops/sinusoid_rows.cc ops/table.cc
   adapters/c_encodings.cc adapters/c_operations.cc)
-target_link_libraries(posenc PRIVATE ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
+target_link_libraries(posenc PRIVATE $<BUILD_INTERFACE:${POSENC_HWY}> $<INSTALL_INTERFACE:posenc::highway>)
+if(POSENC_OPENMP)
+  target_link_libraries(posenc PRIVATE OpenMP::OpenMP_CXX)
+endif()
 # GCC would copy the small job structs with vector loads, which stall on the scalar stores that just filled them.
 # And it would give each address in an unrolled loop a register of its own, and then spill them.
 target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize -fno-ivopts>)

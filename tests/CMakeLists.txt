@@ -1,18 +1,59 @@
 posenc_need_catch2()
 
-posenc_executable(posenc_tests
-  accuracy_test.cc dispatch_test.cc dropout_test.cc guest_test.cc locate_test.cc refusal_test.cc rotary_test.cc
-  same_bits_test.cc sinusoid_test.cc)
-target_link_libraries(posenc_tests PRIVATE
-  posenc_cases Catch2::Catch2WithMain ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
-posenc_link_beside(posenc_tests Catch2::Catch2)
-target_compile_options(posenc_tests PRIVATE -O1) # they build faster, and spend their time in the libraries
+function(posenc_test_program target)
+  posenc_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE posenc_cases Catch2::Catch2WithMain)
+  posenc_link_beside(${target} Catch2::Catch2)
+  target_compile_options(${target} PRIVATE -O0) # they build much faster, and spend their time in the libraries
+endfunction()
+
+posenc_test_program(posenc_tests
+  accuracy_test.cc c_api_test.cc config_test.cc dispatch_test.cc dropout_test.cc guest_test.cc locate_test.cc
+  refusal_test.cc rotary_test.cc same_bits_test.cc sinusoid_test.cc)
+target_link_libraries(posenc_tests PRIVATE posenc::config ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   target_compile_definitions(posenc_tests PRIVATE POSENC_SANITIZED)
 endif()
-
 foreach(shard 0 1 2 3)
   add_test(NAME unit.${shard} COMMAND posenc_tests --order decl --shard-count 4 --shard-index ${shard})
 endforeach()
 add_test(NAME unit.one_openmp_thread COMMAND posenc_tests [openmp])
 set_tests_properties(unit.one_openmp_thread PROPERTIES ENVIRONMENT OMP_THREAD_LIMIT=1)
+
+add_library(posenc_headers_test OBJECT headers_test.cc)
+posenc_target(posenc_headers_test)
+set_target_properties(posenc_headers_test PROPERTIES CXX_STANDARD 17)
+target_include_directories(posenc_headers_test PRIVATE ../include)
+
+include(snippets.cmake)
+
+if(POSENC_TOOL)
+  add_test(NAME tool COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tool_test.sh $<TARGET_FILE:posenc_tool> ${PROJECT_SOURCE_DIR})
+endif()
+
+# For tests/parity.
+add_library(reference_hook MODULE parity/reference_hook.cc)
+posenc_target(reference_hook)
+target_include_directories(reference_hook PRIVATE ../lib)
+target_link_libraries(reference_hook PRIVATE posenc::reference)
+
+if(POSENC_GGML)
+  posenc_test_program(posenc_ggml_tests engines/ggml_test.cc)
+  target_link_libraries(posenc_ggml_tests PRIVATE posenc::ggml)
+  posenc_link_engine(posenc_ggml_tests ggml-cpu ggml-base)
+  add_test(NAME ggml COMMAND posenc_ggml_tests)
+
+  find_library(POSENC_LIBRARY_llama llama)
+  if(POSENC_LIBRARY_llama)
+    posenc_executable(llama_logits engines/llama_logits.cc)
+    target_link_libraries(llama_logits PRIVATE posenc_ggml_headers)
+    posenc_link_engine(llama_logits llama)
+  endif()
+endif()
+
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  foreach(name calls config)
+    posenc_executable(fuzz_${name} fuzz/${name}.cc)
+    target_link_libraries(fuzz_${name} PRIVATE posenc_cases posenc::config -fsanitize=fuzzer)
+  endforeach()
+endif()

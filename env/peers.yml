@@ -1,0 +1,18 @@
+# The peers and the engines, for parity, benchmarks and plots, and the Python linters.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2.10
+  - transformers=5.17
+  - onnx=1.21
+  - onnxruntime=1.24.*=*cpu*
+  - onnxruntime-cpp=1.24.*=*cpu*
+  - llama.cpp=8646=*cpu*
+  - gguf
+  - cffi
+  - mpmath
+  - matplotlib-base
+  - pytest
+  - mypy
+  - ruff
+  - actionlint

@@ -1,0 +1,151 @@
+#include "posenc/config.h"
+
+#include <cmath>
+
+#include "posenc/c_api.h"
+#include "support.h"
+
+namespace posenc::test {
+namespace {
+
+std::string config(const std::string& type, const std::string& keys = "") {
+  return R"({"model_type": ")" + type + (keys.empty() ? "\"" : "\", ") + keys + "}";
+}
+
+RotarySpec spec_of(const std::string& json, const ConfigOptions& options = {}) {
+  const Result<RotarySpec> spec = parse_rotary_config(json, options);
+  succeeds(spec.status());
+  return spec.value();
+}
+
+Values frequencies(const std::string& json, const ConfigOptions& options = {}) { return make(spec_of(json, options)).frequencies(); }
+Status failure(const std::string& json, const ConfigOptions& options = {}) { return parse_rotary_config(json, options).status(); }
+bool close(double got, double wanted) { return std::abs(got / wanted - 1) < 1e-6; }
+
+std::string utf16(const std::string& ascii) {
+  std::string wide = "\xFF\xFE";
+  for (const char letter : ascii) wide.append({letter, '\0'});
+  return wide;
+}
+
+}  // namespace
+
+TEST_CASE("Every spelling and every way of saving gives the same spec") {
+  const std::string keys = R"("head_dim": 4, "rope_theta": 100, "rope_scaling": {"type": "linear", "factor": 2})";
+  std::string many;
+  for (int i = 0; many.size() < 3'000'000; ++i) many.append("\"setting").append(std::to_string(i)).append("\": [1, 2.5, {\"a\": null}], ");
+  const std::string json = GENERATE_COPY(
+      config("llama", keys), "\xEF\xBB\xBF" + config("llama", keys), utf16(config("llama", keys)), config("llama", "\r\n\t" + keys + "\r\n") + "\r\n",
+      config("llama", many + keys), config("llama", R"("limit": [0, Infinity, -Infinity, NaN], )" + keys),
+      config("llama", R"("rope_theta": 5, "head_dim": "x", )" + keys),
+      config("llama", R"("head_dim": 4.0, "rope_theta": 1e2, "rope_scaling": {"rope_type": "linear", "factor": 2.0})"),
+      config("llama", R"("head_dim": null, "hidden_size": 8, "num_attention_heads": 2, "rope_scaling": null, "rope_theta": null,
+                         "rope_parameters": {"rope_type": "linear", "factor": 2, "rope_theta": 100})"),
+      config("llava", R"("rope_theta": 7, "text_config": )" + config("llama", keys)));
+  CHECK(frequencies(json) == Values{0.5, 0.05});
+}
+
+TEST_CASE("YaRN's magnitude follows its keys") {
+  const auto yarn = [](const char* type, const std::string& more) {
+    return spec_of(config(type, R"("rope_scaling": {"type": "yarn", "factor": 8)" + more + "}"));
+  };
+  const std::string both = R"(, "mscale": 1, "mscale_all_dim": 1)";
+  CHECK(close(make(yarn("llama", "")).magnitude(), 1.207944));
+  CHECK(make(yarn("llama", R"(, "attention_factor": 0.9)")).magnitude() == 0.9);
+  CHECK(make(yarn("deepseek_v3", both)).magnitude() == 1);
+  CHECK(close(yarn("deepseek_v3", both).softmax_factor, 1.459129));
+  CHECK(yarn("llama", both).softmax_factor == 1);
+}
+
+TEST_CASE("Llama 3 slows its last pair by the factor") {
+  const std::string json = config("llama", R"("head_dim": 64, "rope_theta": 5e5, "rope_scaling": {"rope_type": "llama3", "factor": 32,
+      "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 8192})");
+  CHECK(close(frequencies(json).back(), 9.41831e-8));
+}
+
+TEST_CASE("Gemma 3 scales its full layers alone, so it needs a layer") {
+  const std::string json = config("gemma3_text", R"("rope_scaling": {"rope_type": "linear", "factor": 8})");
+  CHECK(frequencies(json, {.layer = 5})[0] == 0.125);
+  CHECK(frequencies(json, {.layer = 4})[0] == 1);
+  CHECK(parse_rotary_layers(json).value()[1].layers == std::vector<int64_t>{5, 11, 17, 23});
+  refused(failure(json), StatusCode::invalid_argument, "layers 0 and 5 differ");
+  refused(failure(json, {.layer = 26}), StatusCode::invalid_argument, "the model has 26 layers");
+}
+
+TEST_CASE("LongRoPE picks its factors by the length, so it needs one") {
+  const std::string json = config("phi3", R"("head_dim": 2, "original_max_position_embeddings": 16,
+      "rope_scaling": {"type": "longrope", "short_factor": [2], "long_factor": [8]})");
+  CHECK(frequencies(json, {.length = 16}) == Values{0.5});
+  CHECK(frequencies(json, {.length = 17}) == Values{0.125});
+  refused(failure(json), StatusCode::invalid_argument, "give a length");
+  refused(failure(json, {.length = 0}), StatusCode::invalid_argument, "length is 0");
+}
+
+TEST_CASE("Query scales are reported") {
+  const RotarySpec llama4 = spec_of(config("llama4_text"), {.layer = 0});
+  CHECK(llama4.query_scale.at(100000) == 1);
+  CHECK(llama4.unrotated_query_scale.at(8190) == 1);
+  CHECK(close(llama4.unrotated_query_scale.at(8191), 1 + 0.1 * std::log(2)));
+  CHECK(close(spec_of(config("ministral3")).query_scale.at(32768), 1 + 0.1 * std::log(3)));
+}
+
+TEST_CASE("No rotation has a code of its own") {
+  refused(failure(config("nemotron_h")), StatusCode::no_rotary, "nemotron_h");
+  refused(failure(config("llama4_text"), {.layer = 3}), StatusCode::no_rotary, "layer 3");
+  refused(failure(config("falcon", R"("alibi": true)")), StatusCode::no_rotary, "this model");
+}
+
+TEST_CASE("An unknown model is refused with the way out") {
+  refused(failure(config("novel")), StatusCode::unsupported, "name a family");
+  refused(failure(config("dbrx")), StatusCode::unsupported, "dbrx");
+  refused(failure("{}"), StatusCode::bad_config, "model_type is missing");
+  refused(failure("{}", {.family = "lama"}), StatusCode::unsupported, "\"lama\"");
+  CHECK(spec_of(config("novel", R"("text_config": {"head_dim": 6})"), {.family = "cohere"}).head_dim == 6);
+}
+
+TEST_CASE("A bad key is refused by name") {
+  const auto [type, keys, words] = GENERATE(table<const char*, const char*, const char*>({
+      {"llama", R"("rope_scaling": {"type": "novel"})", "rope_scaling.type is an unknown scaling type"},
+      {"llama", R"("rope_scaling": {"type": "linear"})", "rope_scaling.factor is missing"},
+      {"llama", R"("rope_scaling": {"type": "llama3", "factor": 8})", "rope_scaling.low_freq_factor is missing"},
+      {"llama", R"("rope_scaling": "linear")", "rope_scaling is the text \"linear\"; it must be an object"},
+      {"llama", R"("rope_theta": "10000")", "rope_theta is the text"},
+      {"llama", R"("rope_theta": Infinity)", "rope_theta is inf"},
+      {"llama", R"("rope_theta": true)", "rope_theta is true"},
+      {"llama", R"("head_dim": 12.5)", "head_dim is 12.5"},
+      {"llama", R"("head_dim": 7)", "head_dim leaves 7 channels"},
+      {"llama", R"("num_attention_heads": 0)", "num_attention_heads is 0"},
+      {"phi", R"("partial_rotary_factor": 1.5)", "partial_rotary_factor must be at most 1"},
+      {"phi3", R"("rope_scaling": {"type": "su", "short_factor": [1]})", "short_factor must have one value for each"},
+      {"qwen2_vl", R"("text_config": {"rope_scaling": {"mrope_section": [1, 2, 3]}})", "text_config.rope_scaling.mrope_section must sum"},
+      {"gemma3", R"("rope_theta": 5)", "text_config is missing"},
+      {"gemma3_text", R"("layer_types": ["full_attention"])", "layer_types must have an entry for each"},
+      {"gemma3_text", R"("rope_scaling": {"type": "linear", "factor": 8})", "name it rope_type"},
+      {"gpt_neox", R"("rope_theta": 5)", "rope_theta would be ignored"},
+      {"minimax_m2", R"("rotary_dim": 64)", "rotary_dim would be ignored"},
+  }));
+  refused(failure(config(type, keys)), StatusCode::bad_config, words);
+}
+
+TEST_CASE("Bad JSON gives its place, and the limits hold") {
+  const auto nested = [](size_t depth) { return config("llama", "\"a\": " + std::string(depth - 1, '[') + std::string(depth - 1, ']')); };
+  refused(failure("{\r\n \"é\": 1,\r\n \"é\" 2}"), StatusCode::bad_config, "line 3, column 6");
+  refused(failure(""), StatusCode::bad_config, "line 1, column 1");
+  refused(failure("[]"), StatusCode::bad_config, "must be an object");
+  refused(failure(config("llama") + "}"), StatusCode::bad_config, "line 1, column 24");
+  succeeds(failure(nested(256)));
+  refused(failure(nested(257)), StatusCode::bad_config, "256 levels");
+  refused(failure(std::string(kMaxConfigBytes + 1, ' ')), StatusCode::bad_config, "64 MiB");
+}
+
+TEST_CASE("The C entry point reads a config") {
+  const std::string json = config("novel");
+  posenc_rotary* rotary = nullptr;
+  CHECK(posenc_rotary_from_config(json.data(), json.size(), -1, 0, nullptr, &rotary).code == POSENC_UNSUPPORTED);
+  REQUIRE(posenc_rotary_from_config(json.data(), json.size(), -1, 0, "gptj", &rotary).code == POSENC_OK);
+  CHECK(posenc_rotary_get_spec(rotary)->rotary_dim == 64);
+  CHECK(posenc_rotary_get_spec(rotary)->pairing == POSENC_ADJACENT);
+  posenc_rotary_destroy(rotary);
+}
+
+}  // namespace posenc::test

@@ -1,0 +1,125 @@
+// posenc::ggml, against ggml's own op.
+
+#include "posenc/ggml.h"
+
+#include "../support.h"
+#include "cases/ggml_graph.h"
+
+namespace posenc::test {
+namespace {
+
+using cases::GgmlGraph;
+
+struct Rope {
+  int n_dims;
+  int mode;
+  int sections[4] = {};
+  float freq_base = 10000;
+  float freq_scale = 1;
+  float ext_factor = 0;
+  float attn_factor = 1;
+  bool in_place = false;
+  bool backward = false;
+  Values factors = {};
+
+  ggml_tensor* build(GgmlGraph& graph, const View& x, const Values& positions, bool on_posenc) {
+    ggml_tensor* a = graph.wrap(x);
+    ggml_tensor* b = graph.holding(DType::i32, positions);
+    ggml_tensor* c = factors.empty() ? nullptr : graph.holding(DType::f32, factors);
+    ggml_tensor* node = nullptr;
+    if ((mode & GGML_ROPE_TYPE_MROPE) != 0) {
+      const auto ours = in_place ? ggml::rope_multi_inplace : ggml::rope_multi;
+      const auto theirs = backward ? ggml_rope_multi_back : in_place ? ggml_rope_multi_inplace : ggml_rope_multi;
+      node = (on_posenc && !backward ? ours : theirs)(graph.context(), a, b, c, n_dims, sections, mode, 512, freq_base, freq_scale, ext_factor, attn_factor, 32, 1);
+    } else {
+      const auto ours = in_place ? ggml::rope_ext_inplace : ggml::rope_ext;
+      const auto theirs = backward ? ggml_rope_ext_back : in_place ? ggml_rope_ext_inplace : ggml_rope_ext;
+      node = (on_posenc && !backward ? ours : theirs)(graph.context(), a, b, c, n_dims, mode, 512, freq_base, freq_scale, ext_factor, attn_factor, 32, 1);
+    }
+    return on_posenc && backward ? ggml::adopt(node) : node;
+  }
+};
+
+Rope draw_rope(Dice& dice, int head_dim) {
+  const auto number = [&](int low, int high) { return static_cast<int>(dice.between(low, high)); };
+  Rope rope{2 * number(4, head_dim / 2), dice.pick({GGML_ROPE_TYPE_NORMAL, GGML_ROPE_TYPE_NEOX, GGML_ROPE_TYPE_MROPE, GGML_ROPE_TYPE_IMROPE, GGML_ROPE_TYPE_VISION})};
+  if (rope.mode == GGML_ROPE_TYPE_VISION) rope.n_dims = head_dim / 2;
+  for (int axis = 0, used = number(2, 4); axis < used; ++axis) rope.sections[axis] = number(1, head_dim / 4);
+  rope.freq_base = dice.pick({1e4F, 1e6F});
+  rope.freq_scale = dice.pick({1.0F, 0.25F});
+  rope.ext_factor = dice.pick({0.0F, 1.0F, 0.7F});
+  rope.attn_factor = dice.pick({1.0F, 0.8F});
+  rope.backward = dice.one_in(6);
+  rope.in_place = !rope.backward && dice.one_in(2);
+  if (dice.one_in(2)) rope.factors = dice.reals(head_dim / 2, 1, 8);
+  return rope;
+}
+
+Values run(GgmlGraph& graph, ggml_tensor* node, const View& x) {
+  graph.add(node);
+  graph.run();
+  const size_t size = node->nb[0];
+  return read(view(node->data, x.type, {x.shape, 4}, {node->nb[3] / size, node->nb[2] / size, node->nb[1] / size, 1}));
+}
+
+}  // namespace
+
+TEST_CASE("Drawn nodes agree with ggml's own op") {
+  const int threads = GENERATE(1, 2, 7);
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    CAPTURE(threads, seed);
+    Dice dice(seed);
+    const int head_dim = dice.pick({16, 64, 80, 128});
+    Rope rope = draw_rope(dice, head_dim);
+    const int64_t tokens = dice.between(1, 9);
+    const Values positions = dice.integers(tokens * ((rope.mode & GGML_ROPE_TYPE_MROPE) != 0 ? 4 : 1), -200, 200);
+    Memory memory;
+    const DType type = dice.pick({DType::f32, DType::f16});
+    const MutableView packed = random_values(memory, type, {dice.between(1, 2), tokens, 6, head_dim});
+    const MutableView x = slice(packed, 2, 0, dice.between(1, 6));  // a view, unless it has all six heads
+    const Memory::Snapshot before = memory.snapshot();
+
+    GgmlGraph own(1);
+    const Values expected = run(own, rope.build(own, x, positions, false), x);
+    memory.restore(before);
+    GgmlGraph graph(threads);
+    ggml_tensor* node = rope.build(graph, x, positions, true);
+    REQUIRE(node->op == GGML_OP_CUSTOM);
+    // ggml's angles are products of f32 values, a rounding for each pair.
+    near(memory.holding(DType::f32, {expected.size()}, run(graph, node, x)), expected, type == DType::f32 ? 5e-4 : 3e-3);
+  }
+}
+
+TEST_CASE("Frequency factors are read when the graph runs") {
+  Memory memory;
+  const MutableView x = memory.holding(DType::f32, {1, 1, 1, 2}, {1, 0});
+  GgmlGraph graph;
+  ggml_tensor* node = Rope{.n_dims = 2, .mode = 0, .factors = {1}}.build(graph, x, {6}, true);
+  for (const float factor : {2.0F, 3.0F, 2.0F}) {
+    *static_cast<float*>(node->src[2]->data) = factor;
+    CHECK(std::abs(run(graph, node, x)[0] - std::cos(6.0 / factor)) < 0x1p-22);
+  }
+}
+
+TEST_CASE("What posenc cannot do stays with ggml") {
+  Memory memory;
+  GgmlGraph graph;
+  const View x = random_values(memory, DType::f32, {1, 1, 1, 16});
+  CHECK(Rope{.n_dims = 0, .mode = 0, .freq_base = 0, .freq_scale = 0}.build(graph, x, {0}, true)->op == GGML_OP_ROPE);
+  CHECK(Rope{.n_dims = 16, .mode = 0, .attn_factor = 0}.build(graph, x, {0}, true)->op == GGML_OP_ROPE);
+  CHECK(Rope{16, 4}.build(graph, x, {0}, true)->op == GGML_OP_ROPE);
+  CHECK(Rope{8, GGML_ROPE_TYPE_VISION, {0, 4, 4, 0}}.build(graph, x, Values(4), true)->op == GGML_OP_ROPE);
+  CHECK(Rope{16, 0}.build(graph, random_values(memory, DType::bf16, {1, 1, 1, 16}), {0}, true)->op == GGML_OP_ROPE);
+}
+
+TEST_CASE("release gives a node back to ggml") {
+  Memory memory;
+  GgmlGraph graph;
+  const View x = random_values(memory, DType::f32, {1, 1, 1, 16});
+  const ggml_tensor* own = Rope{16, 2}.build(graph, x, {0}, false);
+  const ggml_tensor* released = ggml::release(Rope{16, 2}.build(graph, x, {0}, true));
+  CHECK(released->op == GGML_OP_ROPE);
+  CHECK(std::equal(std::begin(own->op_params), std::end(own->op_params), released->op_params));
+}
+
+}  // namespace posenc::test

@@ -1,0 +1,218 @@
+"""The config reader, against each family's own rotary module and apply function.
+
+A config has one of three outcomes: the rotated queries agree, posenc refuses it, or transformers cannot run it.
+"""
+
+import json
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+import torch
+import transformers as hf
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+
+from posenc_c import BUILD, Refused, c, call, rotary_from_config
+from probe import observe, text_config
+
+hf.logging.set_verbosity_error()
+
+LISTING = subprocess.run([BUILD / "posenc", "families"], capture_output=True, text=True, check=True).stdout
+FAMILIES = re.findall(r"^\| `(\S+)` \| \w", LISTING, re.MULTILINE)
+BY_LAYER_TYPE = re.findall(r"^\| `(\S+)` .*by layer type", LISTING, re.MULTILINE)
+WRAPPERS = re.findall(r"inside (\w+)", LISTING)
+OPEN_WRAPPERS = re.findall(r"^\| `(\S+)` .*as its text_config", LISTING, re.MULTILINE)
+POSITIONS = torch.tensor([0, 1, 7, 90, 300])
+ORIGINAL = "original_max_position_embeddings"
+
+# What transformers needs, beyond model_type, to build a model that rotates.
+REQUIRED = {
+    "bamba": {"attn_layer_indices": [3]},
+    "dots1": {"n_routed_experts": 4, "n_shared_experts": 1, "num_experts_per_tok": 2},
+    "glm4v_text": {"partial_rotary_factor": 0.5},
+    "granitemoehybrid": {"layer_types": ["mamba", "attention"] * 16, "position_embedding_type": "rope"},
+    "lfm2_moe": {"layer_types": ["conv", "full_attention"] * 16},
+    "nemotron": {"num_key_value_heads": 8},
+    "qwen4_exp_text": {
+        "indexer_n_heads": 4,
+        "indexer_kv_heads": 1,
+        "indexer_head_dim": 256,
+        "indexer_budget": 64,
+        "indexer_compress_ratio": 4,
+    },
+    "zamba2": {"use_mem_rope": True},
+} | {name: {"head_dim": 128} for name in ("glm4_moe", "glm4v_moe_text", "hunyuan_v1_dense", "hunyuan_v1_moe", "ministral")}
+
+# Keys of one family's own. Each of these must agree.
+OWN_KEYS = [
+    ("cohere2", {"sliding_window_pattern": 2}),
+    ("cohere2_moe", {"first_k_dense_replace": 2}),
+    ("deepseek_v3", {"rope_interleave": False, "qk_nope_head_dim": 96}),
+    ("exaone4", {"sliding_window": None, "layer_types": ["full_attention"] * 32}),
+    ("falcon", {"alibi": True}),
+    ("gemma3_text", {"rope_local_base_freq": 333, "rope_theta": 777, "sliding_window_pattern": 3}),
+    ("gemma4_text", {"global_head_dim": 128}),
+    ("gpt_neox", {"rotary_emb_base": 555, "rotary_pct": 0.5}),
+    ("gptj", {"rotary_dim": 32, "n_embd": 1024, "n_head": 8}),
+    ("granite_swa", {"layer_rope_theta": [0, 500.0] * 12}),
+    ("granitemoehybrid", {"position_embedding_type": "nope"}),
+    ("hunyuan_v1_dense", {"rope_scaling": {"type": "dynamic", "alpha": 1000.0, "factor": 1.0}}),
+    ("jetmoe", {"kv_channels": 64}),
+    ("lfm2", {"full_attn_idxs": [2]}),
+    ("llama4_text", {"no_rope_layers": [0, 1] * 24}),
+    ("modernbert", {"global_rope_theta": 999, "local_rope_theta": 222, "global_attn_every_n_layers": 2}),
+    ("olmo_hybrid", {"rope_theta": None}),
+    ("olmo_hybrid", {"num_hidden_layers": 3}),
+    ("phi3", {"rope_scaling": {"type": "yarn", "short_factor": [1.5] * 48, "long_factor": [3.0] * 48}, ORIGINAL: 256}),
+    ("phimoe", {"rope_scaling": {"type": "longrope", "short_factor": [1.5] * 64, "long_factor": [3.0] * 64, "short_mscale": 1.1, "long_mscale": 1.2, ORIGINAL: 512}}),
+    ("qwen2_vl_text", {"rope_scaling": {"type": "mrope", "mrope_section": [32, 16, 16]}}),
+    ("qwen3_next", {"full_attention_interval": 2}),
+    ("smollm3", {"no_rope_layer_interval": 2}),
+    ("zamba2", {"use_mem_rope": False}),
+]
+
+
+def minimal(family):
+    return {"model_type": family, **REQUIRED.get(family, {})}
+
+
+def saved(config):
+    """As save_pretrained writes it."""
+    return json.loads(hf.CONFIG_MAPPING[config["model_type"]].from_dict(json.loads(json.dumps(config))).to_json_string())
+
+
+def read(config, layer):
+    try:
+        return rotary_from_config(json.dumps(config), layer, int(POSITIONS.max()) + 1)
+    except Refused as refusal:
+        if refusal.code != c.POSENC_NO_ROTARY:
+            raise
+        return None
+
+
+def groups(config):
+    """Each distinct reading, with its layers."""
+    text = json.dumps(config)
+    command = [BUILD / "posenc", "inspect", "/dev/stdin", "--json", "--length", "301"]
+    return json.loads(subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout)["groups"]
+
+
+def check_layer(config, layer):
+    """Fails the test on a silent disagreement."""
+    try:
+        encoding = read(config, layer)
+    except Refused:
+        return "refused"
+    spec = c.posenc_rotary_get_spec(encoding) if encoding else None
+    positions = torch.stack([POSITIONS, POSITIONS.flip(0), POSITIONS // 2 + 3]) if spec and spec.section_count else POSITIONS
+    try:
+        seen = observe(config, layer, positions)
+    except Exception:
+        return "does not run"
+    assert (encoding is not None) == bool(seen and seen.rotates), f"layer {layer} of {config}"
+    if encoding:
+        at = positions[:, None] if positions.dim() == 2 else positions
+        ours = call("rotate", encoding, at, seen.unrotated, torch.empty_like(seen.unrotated))
+        assert (ours - seen.rotated).abs().max() < 1e-4 * seen.rotated.abs().max(), f"layer {layer} of {config}"
+        if spec.span == c.POSENC_TRAILING:
+            assert spec.softmax_factor * spec.head_dim**-0.5 == pytest.approx(seen.scaling)
+    return "agrees"
+
+
+def check_every_layer_type(config):
+    """Where layers differ, the first eight and each group's last; otherwise the two ends."""
+    found = groups(config)
+    layers = {layer for group in found for layer in (group["layers"][0], group["layers"][-1])}
+    layers |= set(range(min(8 if len(found) > 1 else 4, max(layers))))
+    assert {check_layer(config, layer) for layer in sorted(layers)} == {"agrees"}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_only_the_required_keys(family):
+    check_every_layer_type(minimal(family))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_as_transformers_saves_it(family):
+    assert groups(saved(minimal(family))) == groups(minimal(family))
+
+
+@pytest.mark.parametrize(("family", "keys"), OWN_KEYS, ids=[family for family, _ in OWN_KEYS])
+def test_own_keys(family, keys):
+    check_every_layer_type(minimal(family) | keys)
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS + OPEN_WRAPPERS)
+def test_wrapper(wrapper):
+    inner = "qwen2" if wrapper in OPEN_WRAPPERS else hf.CONFIG_MAPPING[wrapper]().get_text_config().model_type
+    config = {"model_type": wrapper, "text_config": minimal(inner) | {"max_position_embeddings": 999}}
+    assert groups(config) == groups(json.loads(text_config(config).to_json_string()))
+
+
+def schedules(pairs):
+    lists = {"short_factor": [1.5] * pairs, "long_factor": [3.0] * pairs}
+    yarn = {"rope_type": "yarn", "factor": 4.0, ORIGINAL: 256}
+    return [
+        {"rope_type": "linear", "factor": 3.0},
+        {"rope_type": "dynamic", "factor": 2.0},
+        yarn,
+        yarn | {"mscale": 1.0, "mscale_all_dim": 0.7, "truncate": False, "beta_fast": 16},
+        yarn | {"attention_factor": 0.9, "factor": None},
+        {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, ORIGINAL: 128},
+        {"rope_type": "longrope", ORIGINAL: 64, **lists},
+        {"rope_type": "longrope", ORIGINAL: 512, "factor": 4.0, **lists},
+        {"rope_type": "proportional", "partial_rotary_factor": 0.5},
+    ]
+
+
+def variations(family, group):
+    """Every schedule, in the new and the old spellings by turns, then the keys around them."""
+    for turn, schedule in enumerate(schedules(group["rotary_dim"] // 2), len(family)):
+        schedule = schedule | ({"llama_4_scaling_beta": 0.1, ORIGINAL: 512} if family == "ministral3" else {})
+        if family in BY_LAYER_TYPE and turn % 2:
+            types = saved(minimal(family))["rope_parameters"]
+            keys = {"rope_parameters": {name: own | schedule for name, own in types.items()}}
+        elif turn % 2:
+            keys = {"rope_parameters": schedule | {"rope_theta": 888.0}}
+        elif family in BY_LAYER_TYPE:
+            keys = {"rope_scaling": schedule}
+        else:
+            keys = {"rope_scaling": {name.replace("rope_type", "type"): value for name, value in schedule.items()}}
+        yield keys | {"max_position_embeddings": 256 if schedule["rope_type"] == "dynamic" else 1024}
+    yield {"rope_theta": 777.0}
+    yield {"partial_rotary_factor": 0.75}
+    yield {"head_dim": 32}
+    yield {"rope_scaling": {"rope_type": "yarn", "factor": 4.0, ORIGINAL: 512}, ORIGINAL: 128}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_other_settings(family, record_property):
+    outcomes = Counter(
+        check_layer(minimal(family) | keys, group["layers"][0])
+        for group in groups(minimal(family))
+        if group["rotary"]
+        for keys in variations(family, group)
+    )
+    record_property("outcomes", dict(outcomes))
+    assert outcomes["agrees"] > 0
+
+
+def test_every_causal_lm_is_read_or_refused_by_name():
+    read_types, refused = [], []
+    for name in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+        try:
+            text = hf.CONFIG_MAPPING[name]().get_text_config()
+        except Exception:  # it has no default
+            continue
+        if getattr(text, "rope_parameters", None) is None:
+            continue
+        if text.model_type in FAMILIES:
+            read_types.append(name)
+            continue
+        with pytest.raises(Refused, match=text.model_type) as refusal:
+            read({"model_type": text.model_type}, 0)
+        assert refusal.value.code == c.POSENC_UNSUPPORTED
+        refused.append(name)
+    print(f"{len(read_types)} are read; refused: {refused}")
+    assert len(read_types) >= 100

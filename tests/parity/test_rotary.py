@@ -1,0 +1,137 @@
+"""Rotations, norms and scores, against the models' own attention layers."""
+
+import json
+import math
+import sys
+from unittest.mock import patch
+
+import pytest
+import torch
+import transformers as hf
+from torch.testing import assert_close
+from transformers.models.dinov3_vit import modeling_dinov3_vit as dinov3
+from transformers.models.gemma4 import modeling_gemma4 as gemma4
+from transformers.models.llama4 import modeling_llama4 as llama4
+from transformers.models.pixtral import modeling_pixtral as pixtral
+from transformers.models.qwen2_vl import modeling_qwen2_vl as qwen2_vl
+
+from transformers.models.ministral3.modeling_ministral3 import get_llama_4_attn_scale
+from probe import observe
+from posenc_c import c, call, ffi, rotary, rotary_from_config, struct, view
+
+POSITIONS = torch.tensor([[0, 1, 2, 3, 17, 40]])
+SIZES = {"hidden_size": 64, "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 32, "vocab_size": 8}
+GRID = torch.cartesian_prod(torch.arange(3), torch.arange(3))  # (row, column) of nine patches
+
+
+def agree(ours, theirs):
+    assert_close(ours, theirs, atol=3e-5, rtol=0)
+
+
+class Layer:
+    """Runs a one-layer model, and keeps what its attention projected and what it multiplied, tokens first."""
+
+    def __init__(self, build, config):
+        model = build(config(num_hidden_layers=1, intermediate_size=8, attn_implementation="eager", **SIZES)).eval()
+        self.attention = model.layers[0].self_attn
+        self.encoding = rotary_from_config(json.dumps(model.config.to_dict()), 0)
+        for parameter in self.attention.parameters():
+            parameter.normal_(std=0.15 if parameter.dim() == 2 else 0.5)
+        self.projected = []
+        for projection in (self.attention.q_proj, self.attention.k_proj):
+            projection.register_forward_hook(lambda _, __, out: self.projected.append(out.unflatten(-1, (-1, 32))))
+        source = sys.modules[build.__module__]
+        with patch.object(source, "eager_attention_forward", wraps=source.eager_attention_forward) as product:
+            run = model(torch.randint(8, POSITIONS.shape), position_ids=POSITIONS, attention_mask=torch.ones_like(POSITIONS), output_attentions=True)
+        self.rotated = [x.transpose(1, 2) for x in product.call_args.args[1:3]]
+        self.weights = run.attentions[0]
+
+    def check_q_and_k(self, q_options, k_options):
+        outputs = [torch.empty_like(x) for x in self.projected]
+        views = [ffi.new("posenc_view*", view(x)) for pair in zip(self.projected, outputs, strict=True) for x in pair]
+        status = c.posenc_rotate_qk(
+            struct("rotary_encoding", self.encoding),
+            ffi.new("posenc_positions*", c.posenc_positions_of(view(POSITIONS))),
+            *views,
+            struct("rotate_options", **q_options),
+            struct("rotate_options", **k_options),
+        )
+        assert status.code == c.POSENC_OK
+        agree(outputs, self.rotated)
+
+
+def test_llama_q_and_k():
+    Layer(hf.LlamaModel, hf.LlamaConfig).check_q_and_k({}, {})
+
+
+@pytest.mark.parametrize(
+    ("build", "config", "offset"), [(hf.Qwen3Model, hf.Qwen3Config, 0), (hf.Gemma3TextModel, hf.Gemma3TextConfig, 1)]
+)
+def test_norm_before_rotation(build, config, offset):
+    layer = Layer(build, config)
+    norms = (layer.attention.q_norm, layer.attention.k_norm)
+    layer.check_q_and_k(*({"norm": c.POSENC_NORM_BEFORE, "norm_gain": n.weight, "norm_gain_offset": offset} for n in norms))
+
+
+def test_llama4_norm_after_rotation():
+    layer = Layer(hf.Llama4TextModel, lambda **sizes: hf.Llama4TextConfig(moe_layers=[], intermediate_size_mlp=8, **sizes))
+    options = {"norm": c.POSENC_NORM_AFTER, "norm_epsilon": layer.attention.qk_norm.eps}
+    layer.check_q_and_k(options, options)
+
+
+def test_llama_scores():
+    layer = Layer(hf.LlamaModel, hf.LlamaConfig)
+    scores = torch.empty(1, 6, 4, 6)
+    call("scores", layer.encoding, POSITIONS, layer.rotated[0], layer.projected[1], scores, scale=32**-0.5)
+    causal = torch.full((6, 6), -math.inf).triu(1)
+    agree((scores.transpose(1, 2) + causal).softmax(-1), layer.weights)
+
+
+def rotate_patches(x, coordinates, **fields):
+    quarter = x.shape[-1] // 4
+    encoding = rotary((quarter, quarter), **({"head_dim": x.shape[-1], "axis_layout": c.POSENC_AXIAL} | fields))
+    return call("rotate", encoding, coordinates.T.contiguous()[:, None], x, torch.empty_like(x))
+
+
+def test_qwen_vl_and_pixtral_vision():
+    x = torch.randn(9, 2, 80)
+    tables = qwen2_vl.Qwen2VLVisionRotaryEmbedding(hf.Qwen2VLConfig().vision_config)(x, GRID)
+    agree(rotate_patches(x, GRID), qwen2_vl.apply_rotary_pos_emb_vision(x, x, *tables)[0])
+    x = torch.randn(9, 2, 64)
+    tables = pixtral.PixtralVisionRotaryEmbedding(hf.PixtralVisionConfig())(x, GRID)
+    agree(rotate_patches(x, GRID, axis_layout=c.POSENC_PIXTRAL), pixtral.apply_rotary_pos_emb(x, x, *tables, 1)[0])
+
+
+def test_llama4_vision():
+    x = torch.randn(1, 10, 2, 48)
+    phasors = llama4.Llama4VisionRotaryEmbedding(hf.Llama4VisionConfig(image_size=42))(x)
+    coordinates = torch.cat([GRID.flip(1) + 1, torch.zeros_like(GRID[:1])])  # the class token is last
+    agree(rotate_patches(x, coordinates, pairing=c.POSENC_ADJACENT), llama4.vision_apply_rotary_emb(x, x, phasors)[0])
+
+
+def test_gemma4_vision():
+    x = torch.randn(1, 9, 2, 64)
+    tables = gemma4.Gemma4VisionRotaryEmbedding(hf.Gemma4VisionConfig())(x, GRID[None])
+    agree(rotate_patches(x, GRID, base=100, block_dim=32), gemma4.apply_multidimensional_rope(x, *tables, GRID[None]))
+
+
+def test_dinov3():
+    x = torch.randn(1, 2, 9, 64)
+    tables = dinov3.DINOv3ViTRopePositionEmbedding(hf.DINOv3ViTConfig()).eval()(torch.empty(1, 3, 48, 48))
+    ours = rotate_patches(x.transpose(1, 2), 2 * math.pi * ((2 * GRID + 1) / 3 - 1), base=100)
+    agree(ours.transpose(1, 2), dinov3.apply_rotary_pos_emb(x, x, *tables)[0])
+
+
+def test_query_scales():
+    """Ministral 3's is a function of its own. Llama 4's is in the layers that do not rotate."""
+    encoding = rotary_from_config('{"model_type": "ministral3"}')
+    positions = torch.tensor([[16383, 16384, 100000]])
+    ours = [c.posenc_query_scale_at(c.posenc_rotary_get_spec(encoding).query_scale, p) for p in positions[0]]
+    agree(torch.tensor(ours), get_llama_4_attn_scale(positions, 0.1, 16384).flatten())
+
+    config = {"model_type": "llama4_text", "floor_scale": 3, "attn_scale": 0.3}
+    scaled, plain = (observe(config | {"attn_temperature_tuning": on}, 3, torch.arange(8)).rotated for on in (True, False))
+    encoding = rotary_from_config(json.dumps(config), 0)
+    ours = [c.posenc_query_scale_at(c.posenc_rotary_get_spec(encoding).unrotated_query_scale, p) for p in range(8)]
+    agree(plain * torch.tensor(ours)[:, None, None], scaled)
+    assert ours[-1] > 1
