@@ -22,11 +22,13 @@ ggml_tensor* rope(GgmlGraph& graph, const RotarySpec& spec, ggml_tensor* x, ggml
   const auto base = static_cast<float>(spec.base);
   if (is_plain(spec)) {
     const int mode = spec.pairing == Pairing::half ? GGML_ROPE_TYPE_NEOX : GGML_ROPE_TYPE_NORMAL;
-    return (in_place ? ggml_rope_ext_inplace : ggml_rope_ext)(graph.context(), x, positions, nullptr, span, mode, 0, base, 1, 0, 1, 0, 0);
+    return (in_place ? ggml_rope_ext_inplace : ggml_rope_ext)(graph.context(), x, positions, nullptr, span, mode, 0,
+                                                              base, 1, 0, 1, 0, 0);
   }
   int sections[4] = {};
   std::copy(spec.axes.sections.begin(), spec.axes.sections.end(), sections);
-  return (in_place ? ggml_rope_multi_inplace : ggml_rope_multi)(graph.context(), x, positions, nullptr, span, sections, GGML_ROPE_TYPE_MROPE, 0, base, 1, 0, 1, 0, 0);
+  return (in_place ? ggml_rope_multi_inplace : ggml_rope_multi)(graph.context(), x, positions, nullptr, span, sections,
+                                                                GGML_ROPE_TYPE_MROPE, 0, base, 1, 0, 1, 0, 0);
 }
 
 // Adds a contender whose graph holds build(graph, positions) once for each call.
@@ -52,19 +54,22 @@ void add_rotation(Contest& contest, const Call& call) {
   enter(contest, "ggml", tokens, rotation);
   if (call.verb == Verb::shift_rotary) return contest.targets.push_back({{"ggml"}, 5});
   contest.targets.push_back({{"ggml"}, is_in_place(call) ? 3.0 : 2.0});
-  enter(contest, "posenc in ggml", tokens, [=](GgmlGraph& graph, ggml_tensor* at) { return ggml::adopt(rotation(graph, at)); });
+  enter(contest, "posenc in ggml", tokens,
+        [=](GgmlGraph& graph, ggml_tensor* at) { return ggml::adopt(rotation(graph, at)); });
   contest.targets.push_back({.rivals = {"ggml"}, .ratio = tokens >= 32 ? 3.0 : 1.0, .subject = "posenc in ggml"});
 }
 
 void add_cache_write(Contest& contest, const Call& call) {
   const auto [batch, tokens, heads, width] = call.first.in.shape;
-  const MutableView between = contest.call->memory.allocate(DType::f32, {batch, tokens, heads, width}, cases::Memory::Guard::before);
+  const MutableView between =
+      contest.call->memory.allocate(DType::f32, {batch, tokens, heads, width}, cases::Memory::Guard::before);
   enter(contest, "ggml", tokens, [&call, between, row = heads * width](GgmlGraph& graph, ggml_tensor* at) {
     ggml_context* ctx = graph.context();
     const RotateOperand& k = call.first;
     ggml_tensor* x = graph.into(between, ggml_rms_norm(ctx, graph.wrap(k.in), k.norm->epsilon));
     x = rope(graph, call.rotary->spec(), graph.into(between, ggml_mul(ctx, x, graph.wrap(k.norm->gain))), at, true);
-    return ggml_set_rows(ctx, graph.wrap(view(k.out.data, k.out.type, {k.out.shape[0], row})), ggml_reshape_2d(ctx, x, row, k.in.shape[1]), graph.wrap(k.slots));
+    return ggml_set_rows(ctx, graph.wrap(view(k.out.data, k.out.type, {k.out.shape[0], row})),
+                         ggml_reshape_2d(ctx, x, row, k.in.shape[1]), graph.wrap(k.slots));
   });
   contest.targets.push_back({{"ggml"}, 5});
 }
@@ -75,14 +80,16 @@ void add_scores(Contest& contest, const Call& call) {
   rotate(*call.rotary, call.positions, keys, rotated).or_abort();
   const auto product = [&call](GgmlGraph& graph, ggml_tensor* rotated_keys) {
     const auto heads_first = [&](ggml_tensor* x) { return ggml_permute(graph.context(), x, 0, 2, 1, 3); };
-    ggml_tensor* node = ggml_mul_mat(graph.context(), heads_first(rotated_keys), heads_first(graph.wrap(call.first.in)));
+    ggml_tensor* node =
+        ggml_mul_mat(graph.context(), heads_first(rotated_keys), heads_first(graph.wrap(call.first.in)));
     node->data = const_cast<void*>(call.first.out.data);
     return node;
   };
   enter(contest, "ggml", keys.shape[1], [=, &call](GgmlGraph& graph, ggml_tensor* at) {
     return product(graph, graph.into(rotated, rope(graph, call.rotary->spec(), graph.wrap(call.second.in), at, false)));
   });
-  enter(contest, "ggml mul_mat alone", keys.shape[1], [=](GgmlGraph& graph, ggml_tensor*) { return product(graph, graph.wrap(rotated)); });
+  enter(contest, "ggml mul_mat alone", keys.shape[1],
+        [=](GgmlGraph& graph, ggml_tensor*) { return product(graph, graph.wrap(rotated)); });
   const bool llama_shape = call.first.in.shape[2] == 32 && keys.shape[2] == 8 && keys.shape[3] == 128;
   contest.targets.push_back({{"ggml"}, 10});
   contest.targets.push_back({{"ggml mul_mat alone"}, llama_shape ? 2.0 : 1.0});
@@ -96,25 +103,32 @@ Runner decoder_layer(cases::Memory& memory, int64_t tokens, bool on_posenc) {
   const auto project = [&](ggml_tensor* x, int64_t width) {
     const std::vector<float> row(static_cast<size_t>(x->ne[0]), 1e-4F);
     ggml_tensor* weights = ggml_new_tensor_2d(ctx, GGML_TYPE_Q8_0, x->ne[0], width);
-    weights->data = const_cast<void*>(memory.allocate(DType::i8, {ggml_nbytes(weights)}, cases::Memory::Guard::before).data);
+    weights->data =
+        const_cast<void*>(memory.allocate(DType::i8, {ggml_nbytes(weights)}, cases::Memory::Guard::before).data);
     for (int64_t r = 0; r < width; ++r) {
-      ggml_quantize_chunk(GGML_TYPE_Q8_0, row.data(), static_cast<char*>(weights->data) + r * weights->nb[1], 0, 1, x->ne[0], nullptr);
+      ggml_quantize_chunk(GGML_TYPE_Q8_0, row.data(), static_cast<char*>(weights->data) + r * weights->nb[1], 0, 1,
+                          x->ne[0], nullptr);
     }
     return ggml_mul_mat(ctx, weights, x);
   };
   ggml_tensor* at = graph->holding(DType::i32, positions_of({.positions = Positions::starting_at(1000)}, tokens));
-  ggml_tensor* x = ggml_reshape_2d(ctx, graph->holding(DType::f32, std::vector<double>(tokens * kWidth, 0.5)), kWidth, tokens);
+  ggml_tensor* x =
+      ggml_reshape_2d(ctx, graph->holding(DType::f32, std::vector<double>(tokens * kWidth, 0.5)), kWidth, tokens);
   ggml_tensor* normed = ggml_rms_norm(ctx, x, 1e-5F);
   const auto heads = [&](int64_t count, bool rotated) {
     ggml_tensor* y = ggml_reshape_3d(ctx, project(normed, count * kHeadDim), kHeadDim, count, tokens);
-    if (rotated) y = rope(*graph, {.head_dim = kHeadDim, .rotary_dim = kHeadDim, .base = 5e5, .pairing = Pairing::adjacent}, y, at, false);
+    if (rotated)
+      y = rope(*graph, {.head_dim = kHeadDim, .rotary_dim = kHeadDim, .base = 5e5, .pairing = Pairing::adjacent}, y, at,
+               false);
     return ggml_permute(ctx, on_posenc ? ggml::adopt(y) : y, 0, 2, 1, 3);
   };
-  ggml_tensor* weights = ggml_soft_max_ext(ctx, ggml_mul_mat(ctx, heads(kKeyHeads, true), heads(kHeads, true)), nullptr, 0.125F, 0);
+  ggml_tensor* weights =
+      ggml_soft_max_ext(ctx, ggml_mul_mat(ctx, heads(kKeyHeads, true), heads(kHeads, true)), nullptr, 0.125F, 0);
   ggml_tensor* mixed = ggml_mul_mat(ctx, ggml_cont(ctx, ggml_transpose(ctx, heads(kKeyHeads, false))), weights);
   x = ggml_add(ctx, x, project(ggml_cont_2d(ctx, ggml_permute(ctx, mixed, 0, 2, 1, 3), kWidth, tokens), kWidth));
   normed = ggml_rms_norm(ctx, x, 1e-5F);
-  graph->add(ggml_add(ctx, x, project(ggml_swiglu_split(ctx, project(normed, kHidden), project(normed, kHidden)), kWidth)));
+  graph->add(
+      ggml_add(ctx, x, project(ggml_swiglu_split(ctx, project(normed, kHidden), project(normed, kHidden)), kWidth)));
   return {[graph] { graph->run(); }};
 }
 
@@ -138,9 +152,12 @@ std::vector<Entry> decoder_layer_entries() {
   for (const int64_t tokens : {1, 128}) {
     if (!is_fit_to_time()) break;
     entries.emplace_back([tokens] {
-      Contest contest{"decoder layer", "Llama 3.2 1B, Q8_0, " + std::to_string(tokens) + " tokens", std::make_shared<Call>()};
+      Contest contest{"decoder layer", "Llama 3.2 1B, Q8_0, " + std::to_string(tokens) + " tokens",
+                      std::make_shared<Call>()};
       for (const bool on_posenc : {true, false}) {
-        contest.contenders.push_back({on_posenc ? "posenc" : "ggml", [=, call = contest.call](int) { return decoder_layer(call->memory, tokens, on_posenc); }, false});
+        contest.contenders.push_back(
+            {on_posenc ? "posenc" : "ggml",
+             [=, call = contest.call](int) { return decoder_layer(call->memory, tokens, on_posenc); }, false});
       }
       return contest;
     });
@@ -151,8 +168,12 @@ std::vector<Entry> decoder_layer_entries() {
 std::string describe_ggml() {
   if (!is_fit_to_time()) return "skipped: this build has no AVX2";
   std::string text = ggml_version();
-  const std::pair<const char*, int> features[] = {{" AVX2", ggml_cpu_has_avx2()}, {" FMA", ggml_cpu_has_fma()}, {" F16C", ggml_cpu_has_f16c()},
-                                                  {" AVX512", ggml_cpu_has_avx512()}, {" AVX512_BF16", ggml_cpu_has_avx512_bf16()}, {" NEON", ggml_cpu_has_neon()}};
+  const std::pair<const char*, int> features[] = {{" AVX2", ggml_cpu_has_avx2()},
+                                                  {" FMA", ggml_cpu_has_fma()},
+                                                  {" F16C", ggml_cpu_has_f16c()},
+                                                  {" AVX512", ggml_cpu_has_avx512()},
+                                                  {" AVX512_BF16", ggml_cpu_has_avx512_bf16()},
+                                                  {" NEON", ggml_cpu_has_neon()}};
   for (const auto& [name, present] : features) text += present != 0 ? name : "";
   return text;
 }

@@ -35,10 +35,12 @@ void print_misses(const std::vector<Outcome>& outcomes) {
   for (const Outcome& outcome : outcomes) {
     for (const Verdict& verdict : outcome.verdicts) {
       ++count;
-      if (verdict.distance > 1) misses.emplace(verdict.distance, outcome.group + ", " + outcome.name + ": " + describe(verdict));
+      if (verdict.distance > 1)
+        misses.emplace(verdict.distance, outcome.group + ", " + outcome.name + ": " + describe(verdict));
     }
   }
-  std::printf("\n%zu of %zu targets met. The misses, worst first, by time over the time allowed:\n", count - misses.size(), count);
+  std::printf("\n%zu of %zu targets met. The misses, worst first, by time over the time allowed:\n",
+              count - misses.size(), count);
   for (const auto& [distance, what] : misses) std::printf("%6.2f  %s\n", distance, what.c_str());
 }
 
@@ -73,30 +75,36 @@ int run(int argc, char** argv) {
   app.add_option("--count", count, "How many shapes to draw")->capture_default_str()->check(CLI::PositiveNumber);
   app.add_option("--filter", filter, "Run the cases whose name holds this text");
   app.add_option("--json", path, "Write the results here");
-  app.add_option("--repetitions", method.repetitions, "For each median")->capture_default_str()->check(CLI::Range(2, 1000));
+  app.add_option("--repetitions", method.repetitions, "For each median")
+      ->capture_default_str()
+      ->check(CLI::Range(2, 1000));
   app.add_flag("!--best-isa", method.every_isa, "Leave out the other ISAs");
   CLI11_PARSE(app, argc, argv);
 
   start_benchmarks();
-  const Facts facts = {{"cpu", cli::cpu_name()}, {"isa", active_isa().value()}, {"compiler", POSENC_COMPILER}, {"ggml", describe_ggml()},
-                       {"ONNX Runtime", describe_onnxruntime()}, {"XNNPACK", describe_xnnpack()}};
+  const Facts facts = {{"cpu", cli::cpu_name()},
+                       {"isa", active_isa().value()},
+                       {"compiler", POSENC_COMPILER},
+                       {"ggml", describe_ggml()},
+                       {"ONNX Runtime", describe_onnxruntime()},
+                       {"XNNPACK", describe_xnnpack()}};
   for (const auto& [name, fact] : facts) std::printf("%s: %s\n", name.c_str(), fact.c_str());
   std::vector<Outcome> outcomes;
   for (const Entry& entry : seed ? sweep_entries(*seed, count) : standard_entries()) {
     const Contest contest = entry();
-    if ((contest.group + ", " + contest.name).find(filter) != std::string::npos) print(outcomes.emplace_back(measure(contest, method)));
+    if ((contest.group + ", " + contest.name).find(filter) != std::string::npos)
+      print(outcomes.emplace_back(measure(contest, method)));
   }
   print_misses(outcomes);
-  if (!path.empty() && !(std::ofstream(path) << to_json(facts, outcomes) << std::flush)) throw std::runtime_error("cannot write " + path);
+  if (!path.empty() && !(std::ofstream(path) << to_json(facts, outcomes) << std::flush))
+    throw std::runtime_error("cannot write " + path);
   return 0;
 }
 
 }  // namespace
 }  // namespace posenc::bench
 
-int main(int argc, char** argv) try {
-  return posenc::bench::run(argc, argv);
-} catch (const std::exception& failure) {
+int main(int argc, char** argv) try { return posenc::bench::run(argc, argv); } catch (const std::exception& failure) {
   std::fprintf(stderr, "posenc_bench: %s\n", failure.what());
   return 1;
 }

@@ -12,7 +12,8 @@ namespace {
 // Compares a corner of the output, which is enough to catch a peer that does other work.
 void check_answers(const Contest& contest) {
   MutableView corner = contest.call->first.out;
-  for (int d = 0; d < corner.rank; ++d) corner.shape[d] = std::min<int64_t>(corner.shape[d], d + 1 < corner.rank ? 6 : 600);
+  for (int d = 0; d < corner.rank; ++d)
+    corner.shape[d] = std::min<int64_t>(corner.shape[d], d + 1 < corner.rank ? 6 : 600);
   const std::vector<double> before = reference::read(corner);
   std::vector<double> wanted;
   for (const Contender& contender : contest.contenders) {
@@ -71,9 +72,11 @@ Outcome measure(const Contest& contest, const Method& method) {
     };
     benchmark::RegisterBenchmark(name, loop)->Repetitions(method.repetitions)->MinTime(method.seconds)->UseRealTime();
   };
-  for (const Contender& contender : contest.contenders) enter(contender.name, contender.prepare(contest.calls_per_run), best);
+  for (const Contender& contender : contest.contenders)
+    enter(contender.name, contender.prepare(contest.calls_per_run), best);
   for (const Isa& isa : isas()) {
-    if (method.every_isa && isa.supported && isa.name != best) enter(std::string("posenc/") + isa.name, contest.contenders[0].prepare(1), isa.name);
+    if (method.every_isa && isa.supported && isa.name != best)
+      enter(std::string("posenc/") + isa.name, contest.contenders[0].prepare(1), isa.name);
   }
   Medians medians;
   benchmark::RunSpecifiedBenchmarks(&medians);
@@ -82,7 +85,8 @@ Outcome measure(const Contest& contest, const Method& method) {
 
   std::map<std::string, double>& time = medians.nanoseconds;
   for (auto& [name, nanoseconds] : time) nanoseconds /= calls[name];
-  if (const auto streaming = time.extract("streaming floor")) time["floor"] = std::min(time["floor"], streaming.mapped());
+  if (const auto streaming = time.extract("streaming floor"))
+    time["floor"] = std::min(time["floor"], streaming.mapped());
   return {contest.group, contest.name, time, judge(contest.targets, time)};
 }
 

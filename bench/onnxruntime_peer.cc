@@ -28,7 +28,8 @@ class Model {
   void input(const std::string& name, const View& view) { inputs_.emplace_back(name, view); }
   void output(const std::string& name, const View& view) { outputs_.emplace_back(name, view); }
 
-  void node(const char* op, const std::vector<std::string>& from, const std::vector<std::string>& to, const Attributes& attributes = {}, const char* domain = "") {
+  void node(const char* op, const std::vector<std::string>& from, const std::vector<std::string>& to,
+            const Attributes& attributes = {}, const char* domain = "") {
     std::vector<Ort::OpAttr> list;
     for (const auto& [name, value] : attributes) list.emplace_back(name.c_str(), &value, 1, ORT_OP_ATTR_INT);
     Ort::Node made(op, domain, to[0], from, to, list);
@@ -66,8 +67,9 @@ class Model {
   }
 
   static Ort::Value value_of(const View& view) {
-    return Ort::Value::CreateTensor(Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault), const_cast<void*>(view.data),
-                                    cases::element_count(view) * size_of(view.type), view.shape, view.rank, onnx_type(view.type));
+    return Ort::Value::CreateTensor(Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault),
+                                    const_cast<void*>(view.data), cases::element_count(view) * size_of(view.type),
+                                    view.shape, view.rank, onnx_type(view.type));
   }
 
   Named inputs_;
@@ -79,13 +81,16 @@ void add_rotation(Contest& contest, Call& call) {
   const RotarySpec& spec = call.rotary->spec();
   const auto [batch, tokens, heads, width] = call.first.in.shape;
   const std::vector<double> positions = positions_of(call, tokens);
-  const Dims table{static_cast<int64_t>(*std::max_element(positions.begin(), positions.end())) + 1, spec.rotary_dim / 2};
+  const Dims table{static_cast<int64_t>(*std::max_element(positions.begin(), positions.end())) + 1,
+                   spec.rotary_dim / 2};
   const MutableView cos = call.memory.allocate(call.first.in.type, table);
   const MutableView sin = call.memory.allocate(call.first.in.type, table);
   fill_table(*call.rotary, Positions::starting_at(0), cos, sin).or_abort();
   const View ids = call.memory.holding(DType::i64, {1, tokens}, positions);
   const Dims flat{batch, tokens, heads * width};
-  const Model::Attributes attributes{{"interleaved", spec.pairing == Pairing::adjacent}, {"num_heads", heads}, {"rotary_embedding_dim", spec.rotary_dim}};
+  const Model::Attributes attributes{{"interleaved", spec.pairing == Pairing::adjacent},
+                                     {"num_heads", heads},
+                                     {"rotary_embedding_dim", spec.rotary_dim}};
   for (const bool on_posenc : {false, true}) {
     const auto prepare = [=, in = call.first.in, out = call.first.out](int calls) {
       Model model;
@@ -93,14 +98,16 @@ void add_rotation(Contest& contest, Call& call) {
       model.input("cos", cos);
       model.input("sin", sin);
       model.input("ids", ids);
-      for (int i = 0; i < calls; ++i) model.node("RotaryEmbedding", {std::to_string(i), "cos", "sin", "ids"}, {std::to_string(i + 1)}, attributes);
+      for (int i = 0; i < calls; ++i)
+        model.node("RotaryEmbedding", {std::to_string(i), "cos", "sin", "ids"}, {std::to_string(i + 1)}, attributes);
       model.output(std::to_string(calls), view(out.data, out.type, flat));
       return model.finish(calls, on_posenc);
     };
     contest.contenders.push_back({on_posenc ? "posenc in ONNX Runtime" : "ONNX Runtime", prepare});
   }
   contest.targets.push_back({{"ONNX Runtime"}, 3});
-  contest.targets.push_back({.rivals = {"ONNX Runtime"}, .ratio = tokens >= 32 ? 3.0 : 1.0, .subject = "posenc in ONNX Runtime"});
+  contest.targets.push_back(
+      {.rivals = {"ONNX Runtime"}, .ratio = tokens >= 32 ? 3.0 : 1.0, .subject = "posenc in ONNX Runtime"});
 }
 
 Runner embedding(Call& call) {
@@ -121,9 +128,10 @@ Runner embedding(Call& call) {
 
 Runner bert_layer(const Call& call) {
   const EmbedOptions& options = call.options;
-  const std::vector<std::pair<std::string, View>> inputs = {{"ids", call.second.in}, {"type_ids", options.types.ids}, {"weights", call.first.in},
-                                                            {"table", call.table->rows}, {"types", options.types.table},
-                                                            {"gain", options.norm->gain}, {"bias", options.norm->bias}};
+  const std::vector<std::pair<std::string, View>> inputs = {
+      {"ids", call.second.in},     {"type_ids", options.types.ids}, {"weights", call.first.in},
+      {"table", call.table->rows}, {"types", options.types.table},  {"gain", options.norm->gain},
+      {"bias", options.norm->bias}};
   Model model;
   std::vector<std::string> names;
   for (const auto& [name, view] : inputs) {
@@ -141,9 +149,11 @@ void add_onnxruntime(Contest& contest) {
   Call& call = *contest.call;
   const RotateOperand& x = call.first;
   if (x.in.type != x.out.type || x.in.type == DType::bf16 || !is_packed(x.in) || !is_packed(x.out)) return;
-  if (call.verb == Verb::rotate && !is_in_place(call) && !x.norm && is_plain(call.rotary->spec())) add_rotation(contest, call);
+  if (call.verb == Verb::rotate && !is_in_place(call) && !x.norm && is_plain(call.rotary->spec()))
+    add_rotation(contest, call);
   if (call.verb == Verb::embed && x.in.type == DType::f32 && call.options.combine == Combine::add) {
-    contest.contenders.push_back({"ONNX Runtime", [&call](int) { return call.options.norm ? bert_layer(call) : embedding(call); }});
+    contest.contenders.push_back(
+        {"ONNX Runtime", [&call](int) { return call.options.norm ? bert_layer(call) : embedding(call); }});
     contest.targets.push_back({{"ONNX Runtime"}, 5});
   }
 }

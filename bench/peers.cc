@@ -15,12 +15,15 @@ bool is_packed(const View& view) {
 
 bool is_in_place(const cases::Call& call) { return call.first.in.data == call.first.out.data; }
 
-bool is_plain(const RotarySpec& spec) { return spec.axes.layout == AxisLayout::none && spec.pairing != Pairing::deinterleave; }
+bool is_plain(const RotarySpec& spec) {
+  return spec.axes.layout == AxisLayout::none && spec.pairing != Pairing::deinterleave;
+}
 
 std::vector<double> positions_of(const cases::Call& call, int64_t tokens) {
   if (call.positions.values().given()) return reference::read(call.positions.values());
   std::vector<double> positions(static_cast<size_t>(tokens), static_cast<double>(call.positions.first()));
-  if (call.positions.kind() == Positions::Kind::starting_at) std::iota(positions.begin(), positions.end(), positions.front());
+  if (call.positions.kind() == Positions::Kind::starting_at)
+    std::iota(positions.begin(), positions.end(), positions.front());
   return positions;
 }
 

@@ -10,7 +10,9 @@ namespace {
 
 using cases::Dice;
 
-int64_t spread(Dice& dice, int64_t most) { return static_cast<int64_t>(std::exp(dice.real(0, std::log(static_cast<double>(most) + 1)))); }
+int64_t spread(Dice& dice, int64_t most) {
+  return static_cast<int64_t>(std::exp(dice.real(0, std::log(static_cast<double>(most) + 1))));
+}
 DType draw_type(Dice& dice) { return dice.pick({DType::f32, DType::f32, DType::f16, DType::f16, DType::bf16}); }
 
 // Most buffers are at most 64 MiB, and a few reach 1 GiB.
@@ -20,7 +22,12 @@ int64_t draw_tokens(Dice& dice, int64_t values_per_token) {
 }
 
 Heads draw_heads(Dice& dice) {
-  Heads s{0, spread(dice, 128), dice.pick({40, 64, 72, 80, 96, 128, 192, 256}), draw_type(dice), dice.pick({Pairing::half, Pairing::adjacent}), !dice.one_in(3)};
+  Heads s{0,
+          spread(dice, 128),
+          dice.pick({40, 64, 72, 80, 96, 128, 192, 256}),
+          draw_type(dice),
+          dice.pick({Pairing::half, Pairing::adjacent}),
+          !dice.one_in(3)};
   s.tokens = draw_tokens(dice, s.heads * s.head_dim);
   if (const DType type = draw_type(dice); !s.in_place && type != s.type && dice.one_in(2)) s.out_type = type;
   if (dice.one_in(4)) s.rotary_dim = s.head_dim / dice.pick({4, 8}) * 2;
@@ -30,7 +37,8 @@ Heads draw_heads(Dice& dice) {
 }
 
 TokenRows draw_rows(Dice& dice) {
-  TokenRows s{spread(dice, 32), 0, dice.pick({63, 100, 256, 384, 777, 1280, 4096}), draw_type(dice), static_cast<Placement>(dice.between(0, 2))};
+  TokenRows s{spread(dice, 32), 0, dice.pick({63, 100, 256, 384, 777, 1280, 4096}), draw_type(dice),
+              static_cast<Placement>(dice.between(0, 2))};
   s.tokens = draw_tokens(dice, s.batch * s.width);
   return s;
 }

@@ -7,7 +7,9 @@ namespace posenc::bench {
 void add_xnnpack(Contest& contest) {
   cases::Call& call = *contest.call;
   const View& x = call.first.in;
-  if (call.verb != cases::Verb::rotate || !is_in_place(call) || x.type != DType::f32 || !is_packed(x) || call.first.norm) return;
+  if (call.verb != cases::Verb::rotate || !is_in_place(call) || x.type != DType::f32 || !is_packed(x) ||
+      call.first.norm)
+    return;
   const RotarySpec& spec = call.rotary->spec();
   if (!is_plain(spec) || spec.pairing != Pairing::half || spec.rotary_dim != spec.head_dim) return;
 
@@ -15,7 +17,8 @@ void add_xnnpack(Contest& contest) {
   const int64_t pairs = spec.head_dim / 2;
   const MutableView table = call.memory.allocate(DType::f32, {tokens + 1, 2 * pairs}, cases::Memory::Guard::before);
   const MutableView rows = cases::slice(table, 0, 0, tokens);
-  fill_table(*call.rotary, call.positions, cases::slice(rows, 1, 0, pairs), cases::slice(rows, 1, pairs, pairs)).or_abort();
+  fill_table(*call.rotary, call.positions, cases::slice(rows, 1, 0, pairs), cases::slice(rows, 1, pairs, pairs))
+      .or_abort();
   xnn_operator_t made = nullptr;
   if (xnn_initialize(nullptr) != xnn_status_success || xnn_create_rope_nthc_f32(0, &made) != xnn_status_success) return;
   const std::shared_ptr<xnn_operator> op(made, xnn_delete_operator);

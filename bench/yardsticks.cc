@@ -95,7 +95,9 @@ void rotate_plainly(const T* in, T* out, const float* table, int64_t tokens, int
   }
 }
 
-std::shared_ptr<float[]> aligned_floats(int64_t count) { return hwy::AllocateAligned<float>(static_cast<size_t>(count)); }
+std::shared_ptr<float[]> aligned_floats(int64_t count) {
+  return hwy::AllocateAligned<float>(static_cast<size_t>(count));
+}
 
 }  // namespace
 
@@ -114,13 +116,17 @@ std::function<void()> plain_rotation(const cases::Call& call, const RotateOperan
   for (int64_t i = 0; i < tokens * plane; ++i) {
     const int64_t pair = half ? i : i / 2;
     table[i / plane * plane + i] = static_cast<float>(cos.values[pair]);
-    table[i / plane * plane + i + plane] = static_cast<float>(half || i % 2 == 0 ? sin.values[pair] : -sin.values[pair]);
+    table[i / plane * plane + i + plane] =
+        static_cast<float>(half || i % 2 == 0 ? sin.values[pair] : -sin.values[pair]);
   }
   const auto bind = [&]<class T>(T) -> std::function<void()> {
-    return [=, loop = half ? rotate_plainly<T, true> : rotate_plainly<T, false>, in = static_cast<const T*>(operand.in.data),
-            out = static_cast<T*>(const_cast<void*>(operand.out.data)), heads = operand.in.shape[2]] { loop(in, out, table.get(), tokens, heads, width); };
+    return [=, loop = half ? rotate_plainly<T, true> : rotate_plainly<T, false>,
+            in = static_cast<const T*>(operand.in.data), out = static_cast<T*>(const_cast<void*>(operand.out.data)),
+            heads = operand.in.shape[2]] { loop(in, out, table.get(), tokens, heads, width); };
   };
-  return operand.in.type == DType::f32 ? bind(float{}) : operand.in.type == DType::f16 ? bind(hwy::float16_t{}) : bind(hwy::bfloat16_t{});
+  return operand.in.type == DType::f32   ? bind(float{})
+         : operand.in.type == DType::f16 ? bind(hwy::float16_t{})
+                                         : bind(hwy::bfloat16_t{});
 }
 
 std::function<void()> plain_table(const cases::Call& call) {
@@ -128,7 +134,8 @@ std::function<void()> plain_table(const cases::Call& call) {
   const int64_t tokens = out.shape[out.rank - 2];
   const int64_t width = out.shape[out.rank - 1];
   std::vector<float> frequencies;
-  for (int64_t c = 0; c < width; c += 2) frequencies.push_back(std::pow(1e4F, -static_cast<float>(c) / static_cast<float>(width)));
+  for (int64_t c = 0; c < width; c += 2)
+    frequencies.push_back(std::pow(1e4F, -static_cast<float>(c) / static_cast<float>(width)));
   return [=] {
     auto* next = static_cast<float*>(const_cast<void*>(out.data));
     for (int64_t t = 0; t < tokens; ++t) {
@@ -145,13 +152,16 @@ std::function<void()> plain_input_layer(const cases::Call& call) {
   const int64_t tokens = out.shape[1];
   const int64_t width = out.shape[2];
   const auto table = aligned_floats(tokens * width);
-  reference::write(reference::fill_table(*call.sinusoid, call.positions, view(table.get(), {tokens, width})).values, view(table.get(), {tokens, width}));
-  return [=, x = static_cast<const float*>(call.first.in.data), ids = static_cast<const int32_t*>(call.second.in.data), scale = call.options.scale] {
+  reference::write(reference::fill_table(*call.sinusoid, call.positions, view(table.get(), {tokens, width})).values,
+                   view(table.get(), {tokens, width}));
+  return [=, x = static_cast<const float*>(call.first.in.data), ids = static_cast<const int32_t*>(call.second.in.data),
+          scale = call.options.scale] {
     for (int64_t row = 0; row < out.shape[0] * tokens; ++row) {
       const float* from = x + (ids ? ids[row] : row) * width;
       const float* encoding = table.get() + row % tokens * width;
       float* to = static_cast<float*>(const_cast<void*>(out.data)) + row * width;
-      for (int64_t c = 0; c < width; c += kLanes) store(hn::MulAdd(load(from + c), hn::Set(Floats(), scale), load(encoding + c)), to + c);
+      for (int64_t c = 0; c < width; c += kLanes)
+        store(hn::MulAdd(load(from + c), hn::Set(Floats(), scale), load(encoding + c)), to + c);
     }
   };
 }

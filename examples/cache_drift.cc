@@ -20,7 +20,8 @@ int main() {
   for (float& value : keys) value = gaussian(random);
   const auto unrotated = view(keys.data(), {kKeys, 1, kDim});
 
-  std::printf("RMS error of unit Gaussian keys after this many shifts\n%-14s%9d%9d%9d%9d%9d\n", "", 0, 1, 10, 100, 1000);
+  std::printf("RMS error of unit Gaussian keys after this many shifts\n%-14s%9d%9d%9d%9d%9d\n", "", 0, 1, 10, 100,
+              1000);
   bool bounded = true;
   for (const pe::DType type : {pe::DType::f16, pe::DType::bf16}) {
     for (const int distance : {-1, -64}) {
@@ -31,7 +32,8 @@ int main() {
       int done = 0;
       for (const int shifts : {0, 1, 10, 100, 1000}) {
         for (; done < shifts; ++done) pe::shift(rope, pe::Positions::constant(distance), cache, cache).or_abort();
-        const std::vector<double> truth = pe::reference::rotate(rope, pe::Positions::starting_at(kFirst + done * distance), unrotated, cache).values;
+        const std::vector<double> truth =
+            pe::reference::rotate(rope, pe::Positions::starting_at(kFirst + done * distance), unrotated, cache).values;
         const std::vector<double> got = pe::reference::read(cache);
         double squares = 0;
         for (size_t i = 0; i < got.size(); ++i) squares += std::pow(got[i] - truth[i], 2);

@@ -13,7 +13,8 @@ using pe::view;
 
 int main() {
   constexpr int kHeads = 16, kKeyHeads = 8, kDim = 128, kCapacity = 64;
-  const pe::RotarySpec spec = pe::parse_rotary_config(R"({"model_type": "qwen3", "head_dim": 128, "rope_theta": 1e6})").value();
+  const pe::RotarySpec spec =
+      pe::parse_rotary_config(R"({"model_type": "qwen3", "head_dim": 128, "rope_theta": 1e6})").value();
   const pe::Rotary rope = pe::Rotary::create(spec).value();
 
   std::vector<float> qkv(size_t{kHeads + 2 * kKeyHeads} * kDim);  // as one projection leaves them
@@ -28,7 +29,9 @@ int main() {
   const auto cache = view(keys.data(), {kCapacity, kKeyHeads, kDim});
   const pe::RmsNorm norm{.gain = view(gain.data(), {kDim}), .epsilon = 1e-6F};
   const auto expected = pe::reference::rotate(rope, at, k, cache, {.norm = norm, .slots = view(&slot, {1})});
-  pe::rotate_qk(rope, at, {.in = q, .out = q, .norm = norm}, {.in = k, .out = cache, .norm = norm, .slots = view(&slot, {1})}).or_abort();
+  pe::rotate_qk(rope, at, {.in = q, .out = q, .norm = norm},
+                {.in = k, .out = cache, .norm = norm, .slots = view(&slot, {1})})
+      .or_abort();
 
   const auto deviation = pe::reference::compare(expected, cache);
   std::printf("the cache's worst error is %.1e\n", deviation.error);

@@ -23,12 +23,15 @@ int main() {
   const pe::PositionTable positions{.rows = view(learned.data(), {kLength, kWidth})};
   const auto start = pe::Positions::starting_at(0);
   const auto table = view(weights.data(), {kVocabulary, kWidth});
-  const pe::EmbedOptions options{.row_scales = view(row_scales.data(), {kVocabulary}), .padding_id = 1, .norm = pe::LayerNorm{.gain = view(gain.data(), {kWidth})}};
+  const pe::EmbedOptions options{.row_scales = view(row_scales.data(), {kVocabulary}),
+                                 .padding_id = 1,
+                                 .norm = pe::LayerNorm{.gain = view(gain.data(), {kWidth})}};
   pe::bf16 hidden[2][4][kWidth];
   const auto out = view(&hidden[0][0][0], {2, 4, kWidth});
   pe::embed(positions, start, table, view(&ids[0][0], {2, 4}), out, options).or_abort();
 
-  const auto deviation = pe::reference::compare(pe::reference::embed(positions, start, table, view(&ids[0][0], {2, 4}), options), out);
+  const auto deviation =
+      pe::reference::compare(pe::reference::embed(positions, start, table, view(&ids[0][0], {2, 4}), options), out);
   std::printf("worst error %.1e, %s\n", deviation.error, deviation.ok() ? "within the bound" : "OVER THE BOUND");
   return deviation.ok() ? 0 : 1;
 }

@@ -30,7 +30,8 @@ int main() {
 
   const pe::Sinusoid sinusoid = pe::Sinusoid::create({.dim = kWidth}).value();
   std::vector<float> tags(count * kWidth);
-  pe::fill_table(sinusoid, pe::Positions::of(view(tokens.data(), {count})), view(tags.data(), {count, kWidth})).or_abort();
+  pe::fill_table(sinusoid, pe::Positions::of(view(tokens.data(), {count})), view(tags.data(), {count, kWidth}))
+      .or_abort();
   std::normal_distribution<float> noise(0, 0.25F);
   for (float& value : tags) value += noise(random);
 

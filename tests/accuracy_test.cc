@@ -43,7 +43,10 @@ TEST_CASE("Every width works at every misalignment, up against a guard page") {
     for (const int64_t skipped : {0, 1, 3}) {
       CAPTURE(type, pairing, width, skipped);
       Call call;
-      const auto row = [&](const Dims& shape) { return slice(random_values(call.memory, type, shape), shape.rank - 1, 0, shape.values[shape.rank - 1] - skipped); };
+      const auto row = [&](const Dims& shape) {
+        return slice(random_values(call.memory, type, shape), shape.rank - 1, 0,
+                     shape.values[shape.rank - 1] - skipped);
+      };
       call.first = {row({2, 2, width + skipped}), row({2, 2, width + skipped})};
       call.cos_sin = {row({2, width / 2 + skipped}), row({2, width / 2 + skipped}), pairing};
       agrees_with_reference(call);
@@ -74,7 +77,8 @@ TEST_CASE("Every 16-bit value loads exactly, and every store rounds to nearest e
   Values wide;
   for (size_t i = 0; i < values.size(); ++i) {
     const double next = values[(i + 1) % values.size()];
-    const auto tie = static_cast<float>(values[i] + (std::isinf(next) ? values[i] - values[i - 1] : next - values[i]) / 2);
+    const auto tie =
+        static_cast<float>(values[i] + (std::isinf(next) ? values[i] - values[i - 1] : next - values[i]) / 2);
     wide.insert(wide.end(), {values[i], tie, std::nextafter(tie, -INFINITY), std::nextafter(tie, INFINITY)});
   }
   Memory memory;

@@ -50,7 +50,8 @@ TEST_CASE("C callers can list the targets and the presets, and reorder") {
   int8_t rows[] = {50, 20};
   int64_t order[2];
   const int64_t shape[] = {2, 1};
-  const posenc_view views[] = {posenc_make_view(positions, POSENC_I32, 1, shape, nullptr), posenc_make_view(rows, POSENC_I8, 2, shape, nullptr),
+  const posenc_view views[] = {posenc_make_view(positions, POSENC_I32, 1, shape, nullptr),
+                               posenc_make_view(rows, POSENC_I8, 2, shape, nullptr),
                                posenc_make_view(order, POSENC_I64, 1, shape, nullptr)};
   posenc_reorder_report report{};
   CHECK(posenc_reorder(&views[0], &views[1], &views[1], &views[2], &report).code == POSENC_OK);

@@ -18,8 +18,12 @@ RotarySpec spec_of(const std::string& json, const ConfigOptions& options = {}) {
   return spec.value();
 }
 
-Values frequencies(const std::string& json, const ConfigOptions& options = {}) { return make(spec_of(json, options)).frequencies(); }
-Status failure(const std::string& json, const ConfigOptions& options = {}) { return parse_rotary_config(json, options).status(); }
+Values frequencies(const std::string& json, const ConfigOptions& options = {}) {
+  return make(spec_of(json, options)).frequencies();
+}
+Status failure(const std::string& json, const ConfigOptions& options = {}) {
+  return parse_rotary_config(json, options).status();
+}
 bool close(double got, double wanted) { return std::abs(got / wanted - 1) < 1e-6; }
 
 std::string utf16(const std::string& ascii) {
@@ -33,13 +37,16 @@ std::string utf16(const std::string& ascii) {
 TEST_CASE("Every spelling and every way of saving gives the same spec") {
   const std::string keys = R"("head_dim": 4, "rope_theta": 100, "rope_scaling": {"type": "linear", "factor": 2})";
   std::string many;
-  for (int i = 0; many.size() < 3'000'000; ++i) many.append("\"setting").append(std::to_string(i)).append("\": [1, 2.5, {\"a\": null}], ");
+  for (int i = 0; many.size() < 3'000'000; ++i)
+    many.append("\"setting").append(std::to_string(i)).append("\": [1, 2.5, {\"a\": null}], ");
   const std::string json = GENERATE_COPY(
-      config("llama", keys), "\xEF\xBB\xBF" + config("llama", keys), utf16(config("llama", keys)), config("llama", "\r\n\t" + keys + "\r\n") + "\r\n",
-      config("llama", many + keys), config("llama", R"("limit": [0, Infinity, -Infinity, NaN], )" + keys),
+      config("llama", keys), "\xEF\xBB\xBF" + config("llama", keys), utf16(config("llama", keys)),
+      config("llama", "\r\n\t" + keys + "\r\n") + "\r\n", config("llama", many + keys),
+      config("llama", R"("limit": [0, Infinity, -Infinity, NaN], )" + keys),
       config("llama", R"("rope_theta": 5, "head_dim": "x", )" + keys),
       config("llama", R"("head_dim": 4.0, "rope_theta": 1e2, "rope_scaling": {"rope_type": "linear", "factor": 2.0})"),
-      config("llama", R"("head_dim": null, "hidden_size": 8, "num_attention_heads": 2, "rope_scaling": null, "rope_theta": null,
+      config("llama",
+             R"("head_dim": null, "hidden_size": 8, "num_attention_heads": 2, "rope_scaling": null, "rope_theta": null,
                          "rope_parameters": {"rope_type": "linear", "factor": 2, "rope_theta": 100})"),
       config("llava", R"("rope_theta": 7, "text_config": )" + config("llama", keys)));
   CHECK(frequencies(json) == Values{0.5, 0.05});
@@ -58,7 +65,8 @@ TEST_CASE("YaRN's magnitude follows its keys") {
 }
 
 TEST_CASE("Llama 3 slows its last pair by the factor") {
-  const std::string json = config("llama", R"("head_dim": 64, "rope_theta": 5e5, "rope_scaling": {"rope_type": "llama3", "factor": 32,
+  const std::string json =
+      config("llama", R"("head_dim": 64, "rope_theta": 5e5, "rope_scaling": {"rope_type": "llama3", "factor": 32,
       "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 8192})");
   CHECK(close(frequencies(json).back(), 9.41831e-8));
 }
@@ -117,7 +125,8 @@ TEST_CASE("A bad key is refused by name") {
       {"llama", R"("num_attention_heads": 0)", "num_attention_heads is 0"},
       {"phi", R"("partial_rotary_factor": 1.5)", "partial_rotary_factor must be at most 1"},
       {"phi3", R"("rope_scaling": {"type": "su", "short_factor": [1]})", "short_factor must have one value for each"},
-      {"qwen2_vl", R"("text_config": {"rope_scaling": {"mrope_section": [1, 2, 3]}})", "text_config.rope_scaling.mrope_section must sum"},
+      {"qwen2_vl", R"("text_config": {"rope_scaling": {"mrope_section": [1, 2, 3]}})",
+       "text_config.rope_scaling.mrope_section must sum"},
       {"gemma3", R"("rope_theta": 5)", "text_config is missing"},
       {"gemma3_text", R"("layer_types": ["full_attention"])", "layer_types must have an entry for each"},
       {"gemma3_text", R"("rope_scaling": {"type": "linear", "factor": 8})", "name it rope_type"},
@@ -128,9 +137,14 @@ TEST_CASE("A bad key is refused by name") {
 }
 
 TEST_CASE("Bad JSON gives its place, and the limits hold") {
-  const auto nested = [](size_t depth) { return config("llama", "\"a\": " + std::string(depth - 1, '[') + std::string(depth - 1, ']')); };
+  const auto nested = [](size_t depth) {
+    return config("llama", "\"a\": " + std::string(depth - 1, '[') + std::string(depth - 1, ']'));
+  };
   refused(failure("{\r\n \"é\": 1,\r\n \"é\" 2}"), StatusCode::bad_config, "line 3, column 6");
   refused(failure(""), StatusCode::bad_config, "line 1, column 1");
+  refused(failure("{\"a\": 1,\n}"), StatusCode::bad_config, "no comma");
+  refused(failure("// mine\n{}"), StatusCode::bad_config, "no comments");
+  refused(failure("```json"), StatusCode::bad_config, "Found: ```json");
   refused(failure("[]"), StatusCode::bad_config, "must be an object");
   refused(failure(config("llama") + "}"), StatusCode::bad_config, "line 1, column 24");
   succeeds(failure(nested(256)));

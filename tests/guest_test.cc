@@ -32,7 +32,8 @@ namespace {
 // Large enough that the default uses OpenMP.
 Call large_rotation() {
   Call call{.rotary = make({.head_dim = 128})};
-  call.first = {random_values(call.memory, DType::f32, {1, 256, 32, 128}), call.memory.allocate(DType::f32, {1, 256, 32, 128})};
+  call.first = {random_values(call.memory, DType::f32, {1, 256, 32, 128}),
+                call.memory.allocate(DType::f32, {1, 256, 32, 128})};
   return call;
 }
 
@@ -54,7 +55,8 @@ bool acts_as_serial(const Call& call, const Work& work) {
 TEST_CASE("A call changes no byte outside its outputs") {
   for_drawn_calls(400, 30, [](const Call& call) {
     const auto blanked = [&] {
-      for (const MutableView& out : {call.first.out, call.second.out}) reference::write(Values(cases::element_count(out)), out);
+      for (const MutableView& out : {call.first.out, call.second.out})
+        reference::write(Values(cases::element_count(out)), out);
       return call.memory.snapshot();
     };
     const Memory::Snapshot before = call.memory.snapshot();
@@ -151,7 +153,8 @@ TEST_CASE("Parts may run at once, on one encoding", "[threads]") {
     CHECK(acts_as_serial(call, [&] {
       std::vector<std::jthread> pool;
       pool.reserve(3);
-      for (int index = 0; index < 3; ++index) pool.emplace_back([&, index] { call.run(Threads::part(index, 3)).or_abort(); });
+      for (int index = 0; index < 3; ++index)
+        pool.emplace_back([&, index] { call.run(Threads::part(index, 3)).or_abort(); });
     }));
   });
 }
@@ -177,7 +180,8 @@ TEST_CASE("A forked child does not wait for its parent's threads", "[fork]") {
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
-    const bool right = acts_as_serial(call, [&] { call.run().or_abort(); }) && acts_as_serial(call, [&] { call.run(Threads::openmp(2)).or_abort(); });
+    const bool right = acts_as_serial(call, [&] { call.run().or_abort(); }) &&
+                       acts_as_serial(call, [&] { call.run(Threads::openmp(2)).or_abort(); });
     _exit(right ? 0 : 1);
   }
   int outcome = -1;

@@ -8,6 +8,9 @@
 #include "posenc/reference.h"
 
 static_assert(std::is_convertible_v<decltype(posenc::view(static_cast<float*>(nullptr), {1})), posenc::MutableView>);
-static_assert(!std::is_convertible_v<decltype(posenc::view(static_cast<const float*>(nullptr), {1})), posenc::MutableView>);
-static_assert(!std::is_convertible_v<decltype(posenc::view(static_cast<const void*>(nullptr), posenc::DType::f16, {1})), posenc::MutableView>);
-static_assert(posenc::size_of(posenc::DType::bf16) == 2 && posenc::size_of(posenc::DType::i8) == 1 && posenc::size_of(posenc::DType::i64) == 8);
+static_assert(
+    !std::is_convertible_v<decltype(posenc::view(static_cast<const float*>(nullptr), {1})), posenc::MutableView>);
+static_assert(!std::is_convertible_v<decltype(posenc::view(static_cast<const void*>(nullptr), posenc::DType::f16, {1})),
+                                     posenc::MutableView>);
+static_assert(posenc::size_of(posenc::DType::bf16) == 2 && posenc::size_of(posenc::DType::i8) == 1 &&
+              posenc::size_of(posenc::DType::i64) == 8);

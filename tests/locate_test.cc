@@ -21,14 +21,21 @@ TEST_CASE("locate finds 99.9% of positions under noise of 0.25, the first and th
   on_every_isa([&] {
     succeeds(locate(sinusoid, rows, found, {.limit = 32768}));
     const Values got = read(found);
-    CHECK(std::inner_product(got.begin(), got.end(), truth.begin(), 0, std::plus(), std::not_equal_to()) <= kRows / 1000);
+    CHECK(std::inner_product(got.begin(), got.end(), truth.begin(), 0, std::plus(), std::not_equal_to()) <=
+          kRows / 1000);
     CHECK(std::equal(truth.begin(), truth.begin() + 200, got.begin()));
   });
 }
 
 TEST_CASE("Clean rows are found over the whole slowest wavelength") {
-  const auto [name, dim] = GENERATE(table<const char*, int64_t>(
-      {{"transformer", 2}, {"transformer", 4}, {"transformer", 9}, {"marian", 33}, {"whisper", 384}, {"musicgen", 17}, {"ctranslate2", 64}, {"phasor", 3000}}));
+  const auto [name, dim] = GENERATE(table<const char*, int64_t>({{"transformer", 2},
+                                                                 {"transformer", 4},
+                                                                 {"transformer", 9},
+                                                                 {"marian", 33},
+                                                                 {"whisper", 384},
+                                                                 {"musicgen", 17},
+                                                                 {"ctranslate2", 64},
+                                                                 {"phasor", 3000}}));
   CAPTURE(name, dim);
   const SinusoidSpec spec = sinusoid_preset(name, dim).value();
   const int64_t slowest = dim / 2 - 1 + spec.first_index;
@@ -49,7 +56,8 @@ TEST_CASE("A row with a NaN is at -1") {
   Memory memory;
   const MutableView found = memory.allocate(DType::i32, {2});
   const MutableView confidence = memory.allocate(DType::f32, {2});
-  succeeds(locate(make({.dim = 3}), memory.holding(DType::f32, {2, 3}, {0, 1, NAN, 0, 5, 0}), found, {.confidence = confidence}));
+  succeeds(locate(make({.dim = 3}), memory.holding(DType::f32, {2, 3}, {0, 1, NAN, 0, 5, 0}), found,
+                  {.confidence = confidence}));
   CHECK(read(found) == Values{-1, 0});
   near(confidence, {0, 1}, 1e-6);
 }
@@ -60,7 +68,8 @@ TEST_CASE("reorder sorts stably, and reports duplicates and gaps") {
   const MutableView in = memory.holding(DType::i8, {7, 2}, {0, 10, 1, 11, 2, 12, 3, 13, 4, 14, 5, 15, 6, 16});
   const MutableView out = GENERATE(true, false) ? in : memory.allocate(DType::i8, {7, 2});
   const MutableView workspace = memory.allocate(DType::i64, {7});
-  refused(reorder(positions, in, out, slice(workspace, 0, 0, 6)), StatusCode::invalid_argument, "workspace has 6 values");
+  refused(reorder(positions, in, out, slice(workspace, 0, 0, 6)), StatusCode::invalid_argument,
+          "workspace has 6 values");
   ReorderReport report;
   succeeds(reorder(positions, in, out, workspace, &report));
   CHECK(read(out) == Values{1, 11, 4, 14, 6, 16, 3, 13, 0, 10, 5, 15, 2, 12});
@@ -77,7 +86,9 @@ TEST_CASE("reorder agrees with std::stable_sort") {
   std::iota(order.begin(), order.end(), 0);
   Memory memory;
   const MutableView rows = memory.holding(DType::f64, {count, 1}, order);
-  std::stable_sort(order.begin(), order.end(), [&](double a, double b) { return positions[static_cast<size_t>(a)] < positions[static_cast<size_t>(b)]; });
+  std::stable_sort(order.begin(), order.end(), [&](double a, double b) {
+    return positions[static_cast<size_t>(a)] < positions[static_cast<size_t>(b)];
+  });
   succeeds(reorder(memory.holding(DType::i64, {count}, positions), rows, rows, memory.allocate(DType::i64, {count})));
   CHECK(read(rows) == order);
 }

@@ -15,11 +15,14 @@ constexpr StatusCode kOverlap = StatusCode::overlap;
 struct Spoiled : Call {
   void is_refused(StatusCode code, const std::string& words) const {
     const Memory::Snapshot before = memory.snapshot();
-    for (const Threads threads : {Threads(), Threads::part(0, 5), Threads::part(4, 5)}) refused(run(threads), code, words);
+    for (const Threads threads : {Threads(), Threads::part(0, 5), Threads::part(4, 5)})
+      refused(run(threads), code, words);
     const bool untouched = memory.snapshot() == before;
     CHECK(untouched);
   }
-  Positions at(DType type, const Values& values) { return Positions::of(memory.holding(type, {values.size()}, values)); }
+  Positions at(DType type, const Values& values) {
+    return Positions::of(memory.holding(type, {values.size()}, values));
+  }
 };
 
 Spoiled rotation() {
@@ -99,7 +102,8 @@ TEST_CASE("A bad position is refused") {
 }
 
 TEST_CASE("A bad id is refused with its index") {
-  const auto [type, id] = GENERATE(table<DType, int64_t>({{DType::i32, -1}, {DType::i32, 10}, {DType::i64, 10}, {DType::i64, (1LL << 32) + 3}}));
+  const auto [type, id] = GENERATE(
+      table<DType, int64_t>({{DType::i32, -1}, {DType::i32, 10}, {DType::i64, 10}, {DType::i64, (1LL << 32) + 3}}));
   Spoiled call = embedding();
   call.second.in = call.memory.holding(type, {1, 3}, {0, 1, static_cast<double>(id)});
   call.is_refused(kRange, "ids[0][2] is " + std::to_string(id) + "; it must be in [0, 9]");
@@ -119,7 +123,8 @@ TEST_CASE("Bad options of embed are refused") {
   check({.combine = Combine::concat}, kInvalid, "out has 8 channels; it must have 16");
   check({.row_scales = short_row}, kInvalid, "row_scales has 7 values; it must have 10");
   check({.norm = LayerNorm{.bias = short_row}}, kInvalid, "norm.bias has 7 channels");
-  check({.types = {slice(random_values(call.memory, DType::f16, {2, 8}), 0, 0, 2), call.second.in}}, kRange, "types.ids[0][2] is 9");
+  check({.types = {slice(random_values(call.memory, DType::f16, {2, 8}), 0, 0, 2), call.second.in}}, kRange,
+        "types.ids[0][2] is 9");
   check({.learned = {short_row}}, kInvalid, "combine is not complex");
   check({.padding_id = 10}, kInvalid, "padding_id is 10");
   call.sinusoid.reset();
@@ -175,7 +180,10 @@ TEST_CASE("No accepted pair of slices shares a byte") {
   float buffer[256] = {};
   int accepted = 0;
   for (int trial = 0; trial < 20000; ++trial) {
-    const auto draw = [&] { return view(buffer + dice.between(0, 12), {2, 2, 2, 2}, {dice.pick({2, 16, 32, 33}), dice.pick({4, 8, 16}), dice.pick({2, 4, 8}), 1}); };
+    const auto draw = [&] {
+      return view(buffer + dice.between(0, 12), {2, 2, 2, 2},
+                  {dice.pick({2, 16, 32, 33}), dice.pick({4, 8, 16}), dice.pick({2, 4, 8}), 1});
+    };
     const MutableView in = draw();
     const MutableView out = draw();
     if (!rotate(rotary, kStart, in, out).ok()) continue;
@@ -201,7 +209,8 @@ TEST_CASE("Empty input succeeds") {
   }
   succeeds(fill_table(sinusoid, Positions::of(view(no_ids, {0})), view(none, {0, 8})));
   succeeds(encode(sinusoid, kStart, view(none, {3, 0, 8}), view(none, {3, 0, 8})));
-  succeeds(embed(sinusoid, kStart, view(weights, {1, 8}), view(no_ids, {0, 5}), view(none, {0, 5, 8}), {.padding_id = 0}));
+  succeeds(
+      embed(sinusoid, kStart, view(weights, {1, 8}), view(no_ids, {0, 5}), view(none, {0, 5, 8}), {.padding_id = 0}));
   succeeds(scores(rotary, kStart, view(weights, {1, 1, 8}), view(none, {0, 1, 8}), view(none, {1, 1, 0})));
   succeeds(locate(sinusoid, view(none, {0, 8}), view(none, DType::i32, {0})));
 }

@@ -21,16 +21,20 @@ TEST_CASE("Each pairing turns its own channels") {
   Memory memory;
   const MutableView out = memory.allocate(DType::f32, {1, 1, 16});
   on_every_isa([&, pairing = pairing, turned = turned] {
-    succeeds(rotate(make({.head_dim = 16, .rotary_dim = 4, .pairing = pairing}), Positions::constant(1), memory.holding(DType::f32, {1, 1, 16}, head), out));
+    succeeds(rotate(make({.head_dim = 16, .rotary_dim = 4, .pairing = pairing}), Positions::constant(1),
+                    memory.holding(DType::f32, {1, 1, 16}, head), out));
     near(slice(out, 2, 0, 4), turned, 7 * 0x1p-22);
     CHECK(read(slice(out, 2, 4, 12)) == Values(head.begin() + 4, head.end()));
   });
 }
 
 TEST_CASE("Q and K rotate inside a packed buffer, and V and the gaps keep their bits") {
-  Call call{.verb = Verb::rotate_qk, .rotary = make({.head_dim = 24, .rotary_dim = 8, .span = Span::trailing}), .positions = Positions::starting_at(9)};
+  Call call{.verb = Verb::rotate_qk,
+            .rotary = make({.head_dim = 24, .rotary_dim = 8, .span = Span::trailing}),
+            .positions = Positions::starting_at(9)};
   const bool heads_first = GENERATE(false, true);
-  const MutableView packed = call.memory.allocate(DType::bf16, {2, 5, 8, 24}, heads_first ? Dims{1000, 25, 125, 1} : Dims{1000, 200, 25, 1});
+  const MutableView packed =
+      call.memory.allocate(DType::bf16, {2, 5, 8, 24}, heads_first ? Dims{1000, 25, 125, 1} : Dims{1000, 200, 25, 1});
   reference::write(Dice(1).reals(cases::element_count(packed), -2, 2), packed);
   const Values values = read(slice(packed, 2, 6, 2));
   const Values leading = read(slice(packed, 3, 0, 16));
@@ -55,10 +59,15 @@ TEST_CASE("Each layout gives its pairs their axes") {
                                                                   {{AxisLayout::interleaved, {4, 2, 2}}, "THWTHWTT"},
                                                                   {{AxisLayout::ernie, {3, 3, 2}}, "HWHWHWTT"}}));
   Values expected;
-  for (size_t i = 0; i < 8; ++i) expected.push_back(std::sin((letters[i] == 'T' ? 3 : letters[i] == 'H' ? 11 : 29) * std::pow(1e4, -static_cast<double>(i) / 8)));
+  for (size_t i = 0; i < 8; ++i)
+    expected.push_back(std::sin((letters[i] == 'T'   ? 3
+                                 : letters[i] == 'H' ? 11
+                                                     : 29) *
+                                std::pow(1e4, -static_cast<double>(i) / 8)));
   Memory memory;
   const MutableView sin = memory.allocate(DType::f32, {1, 8});
-  succeeds(fill_table(make({.head_dim = 16, .axes = axes}), Positions::axes(memory.holding(DType::i32, {3, 1, 1}, {3, 11, 29})),
+  succeeds(fill_table(make({.head_dim = 16, .axes = axes}),
+                      Positions::axes(memory.holding(DType::i32, {3, 1, 1}, {3, 11, 29})),
                       memory.allocate(DType::f32, {1, 8}), sin));
   near(sin, expected, 0x1p-23);
 }
@@ -71,7 +80,9 @@ TEST_CASE("Text on a multi-axis encoding has the bits of the one-axis encoding")
   on_every_isa([&] {
     succeeds(rotate(make({.head_dim = 128}), Positions::starting_at(70000), x, out));
     const Values plain = read(out);
-    for (const Positions& text : {Positions::starting_at(70000), Positions::axes(memory.holding(DType::i32, {3, 1, 2}, {7e4, 70001, 7e4, 70001, 7e4, 70001}))}) {
+    for (const Positions& text :
+         {Positions::starting_at(70000),
+          Positions::axes(memory.holding(DType::i32, {3, 1, 2}, {7e4, 70001, 7e4, 70001, 7e4, 70001}))}) {
       succeeds(rotate(several, text, x, out));
       CHECK(read(out) == plain);
     }
@@ -83,7 +94,8 @@ TEST_CASE("A fused result is the f32 result, rounded once") {
   Memory memory;
   const Rotary rotary = make({.head_dim = 80, .rotary_dim = 64});
   const MutableView k = random_values(memory, DType::f32, {3, 4, 80});
-  const RmsNorm norm = GENERATE(true, false) ? RmsNorm{random_values(memory, type, {80}), 1e-6F, 1} : RmsNorm{.order = NormOrder::after_rotation};
+  const RmsNorm norm = GENERATE(true, false) ? RmsNorm{random_values(memory, type, {80}), 1e-6F, 1}
+                                             : RmsNorm{.order = NormOrder::after_rotation};
   const MutableView wide = memory.allocate(DType::f32, {3, 4, 80});
   const MutableView cache = memory.allocate(type, {5, 4, 80});
   on_every_isa([&] {
@@ -100,13 +112,16 @@ TEST_CASE("Where a slot repeats the last token wins, and a negative slot is skip
   const MutableView slots = memory.holding(DType::i32, {2, 3}, {2, 2, 0, 0, -1, -9});
   const int parts = GENERATE(1, 2, 6);
   for (int index = parts - 1; index >= 0; --index) {
-    succeeds(rotate(make({.head_dim = 2}), Positions::constant(0), k, cache, {.slots = slots, .threads = Threads::part(index, parts)}));
+    succeeds(rotate(make({.head_dim = 2}), Positions::constant(0), k, cache,
+                    {.slots = slots, .threads = Threads::part(index, parts)}));
   }
   CHECK(read(cache) == Values{4, 4, 0, 0, 2, 2});
 }
 
 TEST_CASE("Shifting a key eight times under YaRN moves it and keeps its size") {
-  const Rotary rotary = make({.head_dim = 64, .pairing = GENERATE(Pairing::half, Pairing::adjacent, Pairing::deinterleave), .scaling = {Schedule::yarn, 4, 4096}});
+  const Rotary rotary = make({.head_dim = 64,
+                              .pairing = GENERATE(Pairing::half, Pairing::adjacent, Pairing::deinterleave),
+                              .scaling = {Schedule::yarn, 4, 4096}});
   Memory memory;
   const MutableView key = random_values(memory, DType::f32, {1, 2, 64});
   const MutableView cached = memory.allocate(DType::f32, {1, 2, 64});
@@ -129,15 +144,22 @@ TEST_CASE("A score depends on the distance alone, and a query head reads its gro
   const MutableView queries = memory.holding(DType::f32, {1, 4, 2}, {1, 0, 2, 0, 3, 0, 4, 0});
   const MutableView out = memory.allocate(DType::f32, {1, 4, 1});
   succeeds(rotate(rotary, Positions::constant(1'000'000'003), queries, queries));
-  succeeds(scores(rotary, Positions::constant(1'000'000'000), queries, memory.holding(DType::f16, {1, 2, 2}, {1, 0, 10, 0}), out, {.scale = 0.5F}));
+  succeeds(scores(rotary, Positions::constant(1'000'000'000), queries,
+                  memory.holding(DType::f16, {1, 2, 2}, {1, 0, 10, 0}), out, {.scale = 0.5F}));
   near(out, {0.5 * std::cos(3), std::cos(3), 15 * std::cos(3), 20 * std::cos(3)}, 1e-5);
 }
 
 TEST_CASE("Schedules give their published values") {
   const auto close = [](double got, double wanted) { return std::abs(got / wanted - 1) < 1e-6; };
-  CHECK(close(make({.head_dim = 64, .base = 5e5, .scaling = {Schedule::llama3, 32, 8192}}).frequencies().back(), 9.41831e-8));
+  CHECK(close(make({.head_dim = 64, .base = 5e5, .scaling = {Schedule::llama3, 32, 8192}}).frequencies().back(),
+              9.41831e-8));
   CHECK(close(make({.head_dim = 64, .scaling = {Schedule::yarn, 8, 4096}}).magnitude(), 1.207944));
-  RotarySpec longrope{.head_dim = 2, .scaling = {.schedule = Schedule::longrope, .original_length = 16, .length = 16, .short_factors = {2}, .long_factors = {8}}};
+  RotarySpec longrope{.head_dim = 2,
+                      .scaling = {.schedule = Schedule::longrope,
+                                  .original_length = 16,
+                                  .length = 16,
+                                  .short_factors = {2},
+                                  .long_factors = {8}}};
   CHECK(make(longrope).frequencies()[0] == 0.5);
   longrope.scaling.length = 17;
   CHECK(make(longrope).frequencies()[0] == 0.125);

@@ -20,8 +20,9 @@ TEST_CASE("Parts, threads and the C interface give the bits of a serial call") {
       for (const int count : {2, 7, 100}) {
         CAPTURE(count);
         const bool same = serial == after([&] {
-          for (int index = count - 1; index >= 0; --index) call.run(Threads::part(index, count)).or_abort();
-        });
+                            for (int index = count - 1; index >= 0; --index)
+                              call.run(Threads::part(index, count)).or_abort();
+                          });
         REQUIRE(same);
       }
       const bool same_with_threads = serial == after([&] { succeeds(call.run(Threads::openmp(2))); });
@@ -42,7 +43,10 @@ TEST_CASE("A token alone has the bits that it has in a batch") {
   const MutableView x = random_values(memory, type, {2, 4, 3, width});
   const MutableView together = memory.allocate(type, {2, 4, 3, width});
   const MutableView alone = memory.allocate(type, {2, 4, 3, width}, {2001, 3 * width + 7, width + 1, 1});
-  const auto first_head = [](const MutableView& v) { return view(const_cast<void*>(v.data), v.type, {v.shape[0], v.shape[1], v.shape[3]}, {v.strides[0], v.strides[1], 1}); };
+  const auto first_head = [](const MutableView& v) {
+    return view(const_cast<void*>(v.data), v.type, {v.shape[0], v.shape[1], v.shape[3]},
+                {v.strides[0], v.strides[1], 1});
+  };
   on_every_isa([&] {
     const auto both_verbs = [&](const Positions& at, const MutableView& in, const MutableView& out) {
       succeeds(rotate(rotary, at, in, out, {.norm = RmsNorm()}));
@@ -71,20 +75,24 @@ TEST_CASE("A table that grows has the bits of one made at once") {
 }
 
 TEST_CASE("An output large enough to stream has the bits of its pieces") {
-  const auto [verb, combine] = GENERATE(std::pair(Verb::sinusoid_table, Combine::add), std::pair(Verb::encode, Combine::add),
-                                        std::pair(Verb::encode, Combine::complex_planes), std::pair(Verb::rotate, Combine::add));
+  const auto [verb, combine] =
+      GENERATE(std::pair(Verb::sinusoid_table, Combine::add), std::pair(Verb::encode, Combine::add),
+               std::pair(Verb::encode, Combine::complex_planes), std::pair(Verb::rotate, Combine::add));
   const DType type = verb == Verb::encode && combine == Combine::add ? DType::f16 : DType::f32;
   const int64_t padding = verb == Verb::rotate ? 3 : 0;
   constexpr int64_t kWidth = 362;
   const int64_t planes = combine == Combine::complex_planes ? 2 : 1;
   const int64_t tokens = (int64_t{17} << 20) / (planes * kWidth * size_of(type));
-  Call call{.verb = verb, .sinusoid = make({.dim = planes * kWidth}), .rotary = make({.head_dim = kWidth, .rotary_dim = 300})};
+  Call call{.verb = verb,
+            .sinusoid = make({.dim = planes * kWidth}),
+            .rotary = make({.head_dim = kWidth, .rotary_dim = 300})};
   call.options.combine = combine;
   const Dims shape = verb == Verb::rotate ? Dims{tokens, 1, kWidth} : Dims{1, tokens, kWidth};
   MutableView in = random_values(call.memory, type, {1, 1, kWidth});
   in = view(const_cast<void*>(in.data), type, shape, {0, 0, 1});
   const auto allocate = [&] {
-    return planes == 2 ? call.memory.allocate(type, {2, 1, tokens, kWidth}) : call.memory.allocate(type, shape, {kWidth + padding, kWidth + padding, 1});
+    return planes == 2 ? call.memory.allocate(type, {2, 1, tokens, kWidth})
+                       : call.memory.allocate(type, shape, {kWidth + padding, kWidth + padding, 1});
   };
   const MutableView streamed = allocate();
   const MutableView cached = allocate();

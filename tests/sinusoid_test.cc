@@ -50,7 +50,8 @@ TEST_CASE("Each grid gives its axes their channels") {
   near(table_of(memory, preset("grid-2d", 5), plane), {sin(2), cos(2), sin(0.02), cos(0.02), sin(5)}, 0x1p-23);
   near(table_of(memory, preset("grid-3d", 4), volume), {sin(7.5), cos(7.5), sin(2), cos(2)}, 0x1p-23);
   const Values video = read(table_of(memory, preset("diffusers-3d", 16), volume));
-  near(memory.holding(DType::f32, {4}, {video[1], video[4], video[7], video[10]}), {sin(0.075), sin(5), cos(5), sin(2)}, 0x1p-23);
+  near(memory.holding(DType::f32, {4}, {video[1], video[4], video[7], video[10]}), {sin(0.075), sin(5), cos(5), sin(2)},
+       0x1p-23);
 }
 
 TEST_CASE("An odd row ends in a sine, and fairseq's padding row is zero") {
@@ -94,10 +95,14 @@ TEST_CASE("Complex embeddings fill std::complex buffers, and shift moves them") 
   const Sinusoid sinusoid = make({.dim = 4});
   const float amplitudes[] = {2, 3};
   std::complex<float> z[2];
-  const auto at = [](double p) { return Values{2 * std::cos(p), 2 * std::sin(p), 3 * std::cos(p / 100), 3 * std::sin(p / 100)}; };
-  succeeds(encode(sinusoid, Positions::constant(9), view(amplitudes, {1, 2}), view(z, {1, 2}), {.combine = Combine::complex}));
+  const auto at = [](double p) {
+    return Values{2 * std::cos(p), 2 * std::sin(p), 3 * std::cos(p / 100), 3 * std::sin(p / 100)};
+  };
+  succeeds(encode(sinusoid, Positions::constant(9), view(amplitudes, {1, 2}), view(z, {1, 2}),
+                  {.combine = Combine::complex}));
   near(view(z, {2}), at(9), 1e-6);
-  succeeds(shift(sinusoid, Positions::constant(-1000), view(z, {1, 2}), view(z, {1, 2}), {.combine = Combine::complex}));
+  succeeds(
+      shift(sinusoid, Positions::constant(-1000), view(z, {1, 2}), view(z, {1, 2}), {.combine = Combine::complex}));
   near(view(z, {2}), at(-991), 2e-6);
 }
 
@@ -109,13 +114,15 @@ TEST_CASE("shift turns the table of p into the table of p + k") {
   on_every_isa([&] {
     const MutableView table = table_of(memory, sinusoid.spec(), kStart, 9);
     succeeds(shift(sinusoid, Positions::constant(distance), table, table));
-    near(table, reference::fill_table(sinusoid, Positions::starting_at(distance), table).values, 1.5 * (0x1p-23 + 0x1p-22));
+    near(table, reference::fill_table(sinusoid, Positions::starting_at(distance), table).values,
+         1.5 * (0x1p-23 + 0x1p-22));
   });
 }
 
 TEST_CASE("shift refuses a row with half a pair") {
   float row[7] = {};
-  refused(shift(make({.dim = 7}), Positions::constant(1), view(row, {1, 7}), view(row, {1, 7})), StatusCode::invalid_argument, "other half");
+  refused(shift(make({.dim = 7}), Positions::constant(1), view(row, {1, 7}), view(row, {1, 7})),
+          StatusCode::invalid_argument, "other half");
 }
 
 }  // namespace posenc::test

@@ -41,7 +41,9 @@ inline void matches(const reference::Expected& expected, const View& got) {
   REQUIRE(deviation.ratio <= 1);
 }
 
-inline void near(const View& got, const Values& values, double bound) { matches({values, Values(values.size(), bound)}, got); }
+inline void near(const View& got, const Values& values, double bound) {
+  matches({values, Values(values.size(), bound)}, got);
+}
 
 // Runs the body on each target that this CPU has, and leaves the best one chosen.
 template <class Body>

@@ -14,15 +14,40 @@
 extern "C" {
 #endif
 
-enum { POSENC_OK, POSENC_INVALID_ARGUMENT, POSENC_OUT_OF_RANGE, POSENC_OVERLAP, POSENC_UNSUPPORTED, POSENC_BAD_CONFIG, POSENC_NO_ROTARY };
+enum {
+  POSENC_OK,
+  POSENC_INVALID_ARGUMENT,
+  POSENC_OUT_OF_RANGE,
+  POSENC_OVERLAP,
+  POSENC_UNSUPPORTED,
+  POSENC_BAD_CONFIG,
+  POSENC_NO_ROTARY
+};
 enum { POSENC_F32, POSENC_F16, POSENC_BF16, POSENC_F64, POSENC_I8, POSENC_I32, POSENC_I64 };
 enum { POSENC_POSITIONS_STARTING_AT, POSENC_POSITIONS_CONSTANT, POSENC_POSITIONS_OF, POSENC_POSITIONS_AXES };
 enum { POSENC_THREADS_AUTOMATIC, POSENC_THREADS_OPENMP, POSENC_THREADS_PART };
 enum { POSENC_SIN_COS, POSENC_COS_SIN, POSENC_SINES_THEN_COSINES, POSENC_COSINES_THEN_SINES };
 enum { POSENC_HALF, POSENC_ADJACENT, POSENC_DEINTERLEAVE };
 enum { POSENC_LEADING, POSENC_TRAILING };
-enum { POSENC_SCHEDULE_NONE, POSENC_LINEAR, POSENC_DYNAMIC_NTK, POSENC_NTK_ALPHA, POSENC_YARN, POSENC_LLAMA3, POSENC_LONGROPE, POSENC_PROPORTIONAL };
-enum { POSENC_AXES_NONE, POSENC_SECTIONED, POSENC_INTERLEAVED, POSENC_ERNIE, POSENC_AXIAL, POSENC_PIXTRAL, POSENC_LISTED };
+enum {
+  POSENC_SCHEDULE_NONE,
+  POSENC_LINEAR,
+  POSENC_DYNAMIC_NTK,
+  POSENC_NTK_ALPHA,
+  POSENC_YARN,
+  POSENC_LLAMA3,
+  POSENC_LONGROPE,
+  POSENC_PROPORTIONAL
+};
+enum {
+  POSENC_AXES_NONE,
+  POSENC_SECTIONED,
+  POSENC_INTERLEAVED,
+  POSENC_ERNIE,
+  POSENC_AXIAL,
+  POSENC_PIXTRAL,
+  POSENC_LISTED
+};
 enum { POSENC_ADD, POSENC_MULTIPLY, POSENC_CONCAT, POSENC_COMPLEX, POSENC_COMPLEX_PLANES };
 enum { POSENC_NORM_NONE, POSENC_NORM_BEFORE, POSENC_NORM_AFTER };
 
@@ -74,7 +99,8 @@ typedef struct posenc_reorder_report {
 } posenc_reorder_report;
 
 /* Null strides mean contiguous. */
-POSENC_API posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const int64_t* shape, const int64_t* strides);
+POSENC_API posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const int64_t* shape,
+                                        const int64_t* strides);
 POSENC_API posenc_positions posenc_starting_at(int64_t first);
 POSENC_API posenc_positions posenc_constant(int64_t position);
 POSENC_API posenc_positions posenc_positions_of(posenc_view values);
@@ -267,25 +293,33 @@ POSENC_API void posenc_scores_options_init(posenc_scores_options* options);
 POSENC_API posenc_status posenc_fill_sinusoid_table(const posenc_sinusoid* sinusoid, const posenc_positions* positions,
                                                     const posenc_view* out, const posenc_table_options* options);
 POSENC_API posenc_status posenc_fill_rotary_table(const posenc_rotary* rotary, const posenc_positions* positions,
-                                                  const posenc_view* cos, const posenc_view* sin, const posenc_table_options* options);
-POSENC_API posenc_status posenc_encode(const posenc_row_encoding* encoding, const posenc_positions* positions, const posenc_view* in,
-                                       const posenc_view* out, const posenc_encode_options* options);
-POSENC_API posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_positions* positions, const posenc_view* weights,
-                                      const posenc_view* ids, const posenc_view* out, const posenc_embed_options* options);
-POSENC_API posenc_status posenc_rotate(const posenc_rotary_encoding* encoding, const posenc_positions* positions, const posenc_view* in,
-                                       const posenc_view* out, const posenc_rotate_options* options);
+                                                  const posenc_view* cos, const posenc_view* sin,
+                                                  const posenc_table_options* options);
+POSENC_API posenc_status posenc_encode(const posenc_row_encoding* encoding, const posenc_positions* positions,
+                                       const posenc_view* in, const posenc_view* out,
+                                       const posenc_encode_options* options);
+POSENC_API posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_positions* positions,
+                                      const posenc_view* weights, const posenc_view* ids, const posenc_view* out,
+                                      const posenc_embed_options* options);
+POSENC_API posenc_status posenc_rotate(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
+                                       const posenc_view* in, const posenc_view* out,
+                                       const posenc_rotate_options* options);
 /* `inverse` and `threads` come from q_options. k_options must have the same `inverse`. */
 POSENC_API posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
-                                          const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in, const posenc_view* k_out,
-                                          const posenc_rotate_options* q_options, const posenc_rotate_options* k_options);
-POSENC_API posenc_status posenc_shift_sinusoid(const posenc_sinusoid* sinusoid, const posenc_positions* distances, const posenc_view* in,
-                                               const posenc_view* out, const posenc_shift_options* options);
-POSENC_API posenc_status posenc_shift_rotary(const posenc_rotary* rotary, const posenc_positions* distances, const posenc_view* in,
-                                             const posenc_view* out, const posenc_shift_options* options);
+                                          const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in,
+                                          const posenc_view* k_out, const posenc_rotate_options* q_options,
+                                          const posenc_rotate_options* k_options);
+POSENC_API posenc_status posenc_shift_sinusoid(const posenc_sinusoid* sinusoid, const posenc_positions* distances,
+                                               const posenc_view* in, const posenc_view* out,
+                                               const posenc_shift_options* options);
+POSENC_API posenc_status posenc_shift_rotary(const posenc_rotary* rotary, const posenc_positions* distances,
+                                             const posenc_view* in, const posenc_view* out,
+                                             const posenc_shift_options* options);
 POSENC_API posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc_positions* key_positions,
-                                       const posenc_view* queries, const posenc_view* keys, const posenc_view* out, const posenc_scores_options* options);
-POSENC_API posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* rows, const posenc_view* found,
-                                       const posenc_locate_options* options);
+                                       const posenc_view* queries, const posenc_view* keys, const posenc_view* out,
+                                       const posenc_scores_options* options);
+POSENC_API posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* rows,
+                                       const posenc_view* found, const posenc_locate_options* options);
 POSENC_API posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in, const posenc_view* out,
                                         const posenc_view* workspace, posenc_reorder_report* report);
 

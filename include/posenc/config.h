@@ -30,7 +30,8 @@ struct LayerGroup {
 };
 
 // Every layer, or the one asked for, grouped by those that agree.
-POSENC_API Result<std::vector<LayerGroup>> parse_rotary_layers(std::string_view json, const ConfigOptions& options = {});
+POSENC_API Result<std::vector<LayerGroup>> parse_rotary_layers(std::string_view json,
+                                                               const ConfigOptions& options = {});
 
 struct FamilyInfo {
   std::string model_type;

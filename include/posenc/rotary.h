@@ -103,9 +103,9 @@ class POSENC_API Rotary {
   Rotary& operator=(const Rotary&) = default;
   ~Rotary() = default;
 
-  const RotarySpec& spec() const;                  // with rotary_dim filled in
-  const std::vector<double>& frequencies() const;  // radians per position, after scaling
-  double magnitude() const;                        // multiplies the rotated channels
+  const RotarySpec& spec() const;                            // with rotary_dim filled in
+  const std::vector<double>& frequencies() const;            // radians per position, after scaling
+  double magnitude() const;                                  // multiplies the rotated channels
   const detail::RotaryData& data() const { return *data_; }  // for the library's own use
 
  private:

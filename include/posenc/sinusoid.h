@@ -12,8 +12,8 @@
 namespace posenc {
 
 enum class Layout : int32_t {
-  sin_cos,            // alternating, sine first
-  cos_sin,            // alternating, cosine first
+  sin_cos,  // alternating, sine first
+  cos_sin,  // alternating, cosine first
   sines_then_cosines,
   cosines_then_sines,
 };
@@ -33,10 +33,10 @@ struct SinusoidSpec {
   double denominator = 0;  // 0: half the width of the row, or of the grid block
   int64_t first_index = 0;
   double scale = 1;
-  bool pad_odd = false;                      // an odd row ends in 0, not in half a pair
-  int64_t offset = 0;                        // added to every position
+  bool pad_odd = false;                       // an odd row ends in 0, not in half a pair
+  int64_t offset = 0;                         // added to every position
   std::optional<int64_t> zero_position = {};  // the row of this integer position is all zeros
-  std::vector<GridBlock> grid = {};          // in channel order; alternating layouts may run past dim, and are cut
+  std::vector<GridBlock> grid = {};           // in channel order; alternating layouts may run past dim, and are cut
 };
 
 // The table of a known model family, for example "whisper".

@@ -90,7 +90,8 @@ constexpr DType dtype_of() {
 template <class V>
 V in_parts(V numbers) {
   const auto twice = [](int64_t& n) { n = static_cast<int64_t>(2 * static_cast<uint64_t>(n)); };
-  for (int d = 0; d < numbers.rank && d < kMaxRank; ++d) twice(d + 1 < numbers.rank ? numbers.strides[d] : numbers.shape[d]);
+  for (int d = 0; d < numbers.rank && d < kMaxRank; ++d)
+    twice(d + 1 < numbers.rank ? numbers.strides[d] : numbers.shape[d]);
   return numbers;
 }
 
@@ -100,7 +101,8 @@ detail::ViewOf<T> typed(T* data, const Dims& shape, const Dims* strides) {
   if constexpr (std::is_same_v<Element, std::complex<float>>) {
     return in_parts(strides ? ViewOf<T>(data, DType::f32, shape, *strides) : ViewOf<T>(data, DType::f32, shape));
   } else {
-    return strides ? ViewOf<T>(data, dtype_of<Element>(), shape, *strides) : ViewOf<T>(data, dtype_of<Element>(), shape);
+    return strides ? ViewOf<T>(data, dtype_of<Element>(), shape, *strides)
+                   : ViewOf<T>(data, dtype_of<Element>(), shape);
   }
 }
 

@@ -8,10 +8,12 @@
 namespace posenc::c {
 namespace {
 
-static_assert(POSENC_NO_ROTARY == static_cast<int>(StatusCode::no_rotary) && POSENC_I64 == static_cast<int>(DType::i64) &&
+static_assert(POSENC_NO_ROTARY == static_cast<int>(StatusCode::no_rotary) &&
+              POSENC_I64 == static_cast<int>(DType::i64) &&
               POSENC_COSINES_THEN_SINES == static_cast<int>(Layout::cosines_then_sines) &&
               POSENC_DEINTERLEAVE == static_cast<int>(Pairing::deinterleave) &&
-              POSENC_PROPORTIONAL == static_cast<int>(Schedule::proportional) && POSENC_LISTED == static_cast<int>(AxisLayout::listed) &&
+              POSENC_PROPORTIONAL == static_cast<int>(Schedule::proportional) &&
+              POSENC_LISTED == static_cast<int>(AxisLayout::listed) &&
               POSENC_COMPLEX_PLANES == static_cast<int>(Combine::complex_planes));
 
 constexpr int64_t kListLength = 8;  // of the arrays inside a spec
@@ -87,7 +89,8 @@ posenc_sinusoid_spec spec_to_c(const SinusoidSpec& spec) {
 posenc_rotary_spec spec_to_c(const RotarySpec& spec) {
   posenc_rotary_spec c{};
   c.size = sizeof c;
-  pair_rotary_fields(c, spec, kToC, [](auto& pointer, const auto& list) { pointer = list.empty() ? nullptr : list.data(); });
+  pair_rotary_fields(c, spec, kToC,
+                     [](auto& pointer, const auto& list) { pointer = list.empty() ? nullptr : list.data(); });
   c.section_count = std::ssize(spec.axes.sections);
   std::copy(spec.axes.sections.begin(), spec.axes.sections.end(), c.sections);
   return c;
@@ -175,9 +178,11 @@ posenc_status posenc_sinusoid_create(const posenc_sinusoid_spec* spec, posenc_si
 
 posenc_status posenc_rotary_create(const posenc_rotary_spec* spec, posenc_rotary** rotary) {
   POSENC_NEED(spec, rotary);
-  if (spec->section_count < 0 || spec->section_count > kListLength) return refuse_argument("section_count", "must be in [0, 8]");
+  if (spec->section_count < 0 || spec->section_count > kListLength)
+    return refuse_argument("section_count", "must be in [0, 8]");
   const int64_t span = spec->rotary_dim != 0 ? spec->rotary_dim : spec->head_dim;
-  const int64_t pairs = span > 0 && span <= std::min(spec->head_dim, kMaxChannels) ? span / 2 : 0;  // else refused below
+  const int64_t pairs =
+      span > 0 && span <= std::min(spec->head_dim, kMaxChannels) ? span / 2 : 0;  // else refused below
   RotarySpec cpp;
   pair_rotary_fields(*spec, cpp, kFromC, [&](const auto* pointer, auto& list) {
     if (pointer != nullptr) list.assign(pointer, pointer + pairs);

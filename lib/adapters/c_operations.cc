@@ -8,25 +8,29 @@
 namespace posenc::c {
 namespace {
 
-static_assert(offsetof(posenc_view, rank) == offsetof(View, rank) && offsetof(posenc_view, strides) == offsetof(View, strides));
+static_assert(offsetof(posenc_view, rank) == offsetof(View, rank) &&
+              offsetof(posenc_view, strides) == offsetof(View, strides));
 
 MutableView from_c(const posenc_view& view) { return std::bit_cast<MutableView>(view); }
 Dropout from_c(const posenc_dropout& d) { return {d.p, d.seed, d.sequence_offset, d.token_offset, d.channel_offset}; }
 
 Threads from_c(const posenc_threads& threads) {
   if (threads.kind == POSENC_THREADS_AUTOMATIC) return {};
-  return threads.kind == POSENC_THREADS_OPENMP ? Threads::openmp(threads.count) : Threads::part(threads.index, threads.count);
+  return threads.kind == POSENC_THREADS_OPENMP ? Threads::openmp(threads.count)
+                                               : Threads::part(threads.index, threads.count);
 }
 
 Positions from_c(const posenc_positions& positions) {
   if (positions.kind == POSENC_POSITIONS_STARTING_AT) return Positions::starting_at(positions.first);
   if (positions.kind == POSENC_POSITIONS_CONSTANT) return Positions::constant(positions.first);
-  return positions.kind == POSENC_POSITIONS_OF ? Positions::of(from_c(positions.values)) : Positions::axes(from_c(positions.values));
+  return positions.kind == POSENC_POSITIONS_OF ? Positions::of(from_c(positions.values))
+                                               : Positions::axes(from_c(positions.values));
 }
 
 std::optional<RmsNorm> norm_of(const posenc_rotate_options& o) {
   if (o.norm == POSENC_NORM_NONE) return std::nullopt;
-  return RmsNorm{from_c(o.norm_gain), o.norm_epsilon, o.norm_gain_offset, static_cast<NormOrder>(static_cast<uint32_t>(o.norm) - 1)};
+  return RmsNorm{from_c(o.norm_gain), o.norm_epsilon, o.norm_gain_offset,
+                 static_cast<NormOrder>(static_cast<uint32_t>(o.norm) - 1)};
 }
 
 RotateOperand operand_of(const posenc_view& in, const posenc_view& out, const posenc_rotate_options& o) {
@@ -41,14 +45,18 @@ ShiftOptions from_c(const posenc_shift_options& o) {
 template <class Verb>
 posenc_status with_encoding(const posenc_row_encoding& e, const Verb& verb) {
   const PositionTable table{from_c(e.table), e.table_offset};
-  if (e.sinusoid != nullptr && table.rows.given()) return refuse_argument("encoding", "has both a sinusoid and a table");
-  return to_c(verb(e.sinusoid ? RowEncoding(e.sinusoid->value) : table.rows.given() ? RowEncoding(table) : RowEncoding(std::nullopt)));
+  if (e.sinusoid != nullptr && table.rows.given())
+    return refuse_argument("encoding", "has both a sinusoid and a table");
+  return to_c(verb(e.sinusoid           ? RowEncoding(e.sinusoid->value)
+                   : table.rows.given() ? RowEncoding(table)
+                                        : RowEncoding(std::nullopt)));
 }
 
 template <class Verb>
 posenc_status with_encoding(const posenc_rotary_encoding& e, const Verb& verb) {
   if (e.rotary != nullptr) return to_c(verb(e.rotary->value));
-  return to_c(verb(CosSinTable{from_c(e.cos), from_c(e.sin), static_cast<Pairing>(e.pairing), static_cast<Span>(e.span)}));
+  return to_c(
+      verb(CosSinTable{from_c(e.cos), from_c(e.sin), static_cast<Pairing>(e.pairing), static_cast<Span>(e.span)}));
 }
 
 template <class Options>
@@ -76,7 +84,8 @@ void or_defaults(const Options*& options) {
 using namespace posenc;
 using namespace posenc::c;
 
-posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const int64_t* shape, const int64_t* strides) {
+posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const int64_t* shape,
+                             const int64_t* strides) {
   const Dims sizes(shape, shape ? rank : 0);
   const auto element = static_cast<DType>(type);
   return std::bit_cast<posenc_view>(strides ? View(data, element, sizes, {strides, rank}) : View(data, element, sizes));
@@ -103,30 +112,34 @@ void posenc_shift_options_init(posenc_shift_options* options) { *options = kDefa
 void posenc_locate_options_init(posenc_locate_options* options) { *options = kDefaults<posenc_locate_options>; }
 void posenc_scores_options_init(posenc_scores_options* options) { *options = kDefaults<posenc_scores_options>; }
 
-posenc_status posenc_fill_sinusoid_table(const posenc_sinusoid* sinusoid, const posenc_positions* positions, const posenc_view* out,
-                                         const posenc_table_options* options) {
+posenc_status posenc_fill_sinusoid_table(const posenc_sinusoid* sinusoid, const posenc_positions* positions,
+                                         const posenc_view* out, const posenc_table_options* options) {
   or_defaults(options);
   POSENC_NEED(sinusoid, out, positions, options);
   return to_c(fill_table(sinusoid->value, from_c(*positions), from_c(*out), {from_c(options->threads)}));
 }
 
-posenc_status posenc_fill_rotary_table(const posenc_rotary* rotary, const posenc_positions* positions, const posenc_view* cos,
-                                       const posenc_view* sin, const posenc_table_options* options) {
+posenc_status posenc_fill_rotary_table(const posenc_rotary* rotary, const posenc_positions* positions,
+                                       const posenc_view* cos, const posenc_view* sin,
+                                       const posenc_table_options* options) {
   or_defaults(options);
   POSENC_NEED(rotary, cos, sin, positions, options);
   return to_c(fill_table(rotary->value, from_c(*positions), from_c(*cos), from_c(*sin), {from_c(options->threads)}));
 }
 
-posenc_status posenc_encode(const posenc_row_encoding* encoding, const posenc_positions* positions, const posenc_view* in,
-                            const posenc_view* out, const posenc_encode_options* options) {
+posenc_status posenc_encode(const posenc_row_encoding* encoding, const posenc_positions* positions,
+                            const posenc_view* in, const posenc_view* out, const posenc_encode_options* options) {
   or_defaults(options);
   POSENC_NEED(encoding, in, out, positions, options);
-  const EncodeOptions cpp{static_cast<Combine>(options->combine), options->scale, from_c(options->dropout), from_c(options->threads)};
-  return with_encoding(*encoding, [&](RowEncoding e) { return encode(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
+  const EncodeOptions cpp{static_cast<Combine>(options->combine), options->scale, from_c(options->dropout),
+                          from_c(options->threads)};
+  return with_encoding(*encoding,
+                       [&](RowEncoding e) { return encode(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
 }
 
-posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_positions* positions, const posenc_view* weights,
-                           const posenc_view* ids, const posenc_view* out, const posenc_embed_options* options) {
+posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_positions* positions,
+                           const posenc_view* weights, const posenc_view* ids, const posenc_view* out,
+                           const posenc_embed_options* options) {
   or_defaults(options);
   POSENC_NEED(encoding, weights, ids, out, positions, options);
   const posenc_embed_options& o = *options;
@@ -135,36 +148,46 @@ posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_pos
                          from_c(o.row_scales),
                          {from_c(o.type_table), from_c(o.type_ids)},
                          o.has_padding_id != 0 ? std::optional(o.padding_id) : std::nullopt,
-                         o.has_norm != 0 ? std::optional(LayerNorm{from_c(o.norm_gain), from_c(o.norm_bias), o.norm_epsilon}) : std::nullopt,
+                         o.has_norm != 0
+                             ? std::optional(LayerNorm{from_c(o.norm_gain), from_c(o.norm_bias), o.norm_epsilon})
+                             : std::nullopt,
                          {from_c(o.frequencies), from_c(o.phases)},
                          from_c(o.dropout),
                          from_c(o.threads)};
-  return with_encoding(*encoding, [&](RowEncoding e) { return embed(e, from_c(*positions), from_c(*weights), from_c(*ids), from_c(*out), cpp); });
+  return with_encoding(*encoding, [&](RowEncoding e) {
+    return embed(e, from_c(*positions), from_c(*weights), from_c(*ids), from_c(*out), cpp);
+  });
 }
 
-posenc_status posenc_rotate(const posenc_rotary_encoding* encoding, const posenc_positions* positions, const posenc_view* in,
-                            const posenc_view* out, const posenc_rotate_options* options) {
+posenc_status posenc_rotate(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
+                            const posenc_view* in, const posenc_view* out, const posenc_rotate_options* options) {
   or_defaults(options);
   POSENC_NEED(encoding, in, out, positions, options);
-  const RotateOptions cpp{options->inverse != 0, options->scale, norm_of(*options), from_c(options->slots), from_c(options->threads)};
-  return with_encoding(*encoding, [&](RotaryEncoding e) { return rotate(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
+  const RotateOptions cpp{options->inverse != 0, options->scale, norm_of(*options), from_c(options->slots),
+                          from_c(options->threads)};
+  return with_encoding(*encoding,
+                       [&](RotaryEncoding e) { return rotate(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
 }
 
-posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding, const posenc_positions* positions, const posenc_view* q_in,
-                               const posenc_view* q_out, const posenc_view* k_in, const posenc_view* k_out,
-                               const posenc_rotate_options* q_options, const posenc_rotate_options* k_options) {
+posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
+                               const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in,
+                               const posenc_view* k_out, const posenc_rotate_options* q_options,
+                               const posenc_rotate_options* k_options) {
   or_defaults(q_options);
   or_defaults(k_options);
   POSENC_NEED(encoding, q_in, q_out, k_in, k_out, positions, q_options, k_options);
   const bool inverse = q_options->inverse != 0;
-  if (inverse != (k_options->inverse != 0)) return refuse_argument("k_options.inverse", "differs from q_options.inverse");
+  if (inverse != (k_options->inverse != 0))
+    return refuse_argument("k_options.inverse", "differs from q_options.inverse");
   return with_encoding(*encoding, [&](RotaryEncoding e) {
-    return rotate_qk(e, from_c(*positions), operand_of(*q_in, *q_out, *q_options), operand_of(*k_in, *k_out, *k_options), {inverse, from_c(q_options->threads)});
+    return rotate_qk(e, from_c(*positions), operand_of(*q_in, *q_out, *q_options),
+                     operand_of(*k_in, *k_out, *k_options), {inverse, from_c(q_options->threads)});
   });
 }
 
-posenc_status posenc_shift_sinusoid(const posenc_sinusoid* sinusoid, const posenc_positions* distances, const posenc_view* in,
-                                    const posenc_view* out, const posenc_shift_options* options) {
+posenc_status posenc_shift_sinusoid(const posenc_sinusoid* sinusoid, const posenc_positions* distances,
+                                    const posenc_view* in, const posenc_view* out,
+                                    const posenc_shift_options* options) {
   or_defaults(options);
   POSENC_NEED(sinusoid, in, out, distances, options);
   return to_c(shift(sinusoid->value, from_c(*distances), from_c(*in), from_c(*out), from_c(*options)));
@@ -177,23 +200,27 @@ posenc_status posenc_shift_rotary(const posenc_rotary* rotary, const posenc_posi
   return to_c(shift(rotary->value, from_c(*distances), from_c(*in), from_c(*out), from_c(*options)));
 }
 
-posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc_positions* key_positions, const posenc_view* queries,
-                            const posenc_view* keys, const posenc_view* out, const posenc_scores_options* options) {
+posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc_positions* key_positions,
+                            const posenc_view* queries, const posenc_view* keys, const posenc_view* out,
+                            const posenc_scores_options* options) {
   or_defaults(options);
   POSENC_NEED(encoding, queries, keys, out, key_positions, options);
   return with_encoding(*encoding, [&](RotaryEncoding e) {
-    return scores(e, from_c(*key_positions), from_c(*queries), from_c(*keys), from_c(*out), {options->scale, from_c(options->threads)});
+    return scores(e, from_c(*key_positions), from_c(*queries), from_c(*keys), from_c(*out),
+                  {options->scale, from_c(options->threads)});
   });
 }
 
-posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* rows, const posenc_view* found, const posenc_locate_options* options) {
+posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* rows, const posenc_view* found,
+                            const posenc_locate_options* options) {
   or_defaults(options);
   POSENC_NEED(sinusoid, rows, found, options);
-  return to_c(locate(sinusoid->value, from_c(*rows), from_c(*found), {options->limit, from_c(options->confidence), from_c(options->threads)}));
+  return to_c(locate(sinusoid->value, from_c(*rows), from_c(*found),
+                     {options->limit, from_c(options->confidence), from_c(options->threads)}));
 }
 
-posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in, const posenc_view* out, const posenc_view* workspace,
-                             posenc_reorder_report* report) {
+posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in, const posenc_view* out,
+                             const posenc_view* workspace, posenc_reorder_report* report) {
   POSENC_NEED(positions, in, out, workspace);
   ReorderReport found;
   const Status status = reorder(from_c(*positions), from_c(*in), from_c(*out), from_c(*workspace), &found);

@@ -62,8 +62,8 @@ std::optional<RotarySpec> spec_of(const Parameters& p, int64_t head_dim) {
   const bool several_axes = vision || p.mode == GGML_ROPE_TYPE_MROPE || p.mode == GGML_ROPE_TYPE_IMROPE;
   const int64_t span = int64_t{p.n_dims} * (vision ? 2 : 1);
   const double magnitude = p.attn_factor * (p.ext_factor == 0 ? 1 : 1 - 0.1 * std::log(double{p.freq_scale}));
-  if (p.unused != 0 || p.also_unused != 0 || span <= 0 || span > head_dim || (vision && span != head_dim) || !(magnitude > 0) ||
-      (p.offset != 0 && p.offset + span != head_dim) ||
+  if (p.unused != 0 || p.also_unused != 0 || span <= 0 || span > head_dim || (vision && span != head_dim) ||
+      !(magnitude > 0) || (p.offset != 0 && p.offset + span != head_dim) ||
       (several_axes ? !has_usable_sections(p) : p.mode != GGML_ROPE_TYPE_NORMAL && p.mode != GGML_ROPE_TYPE_NEOX)) {
     return std::nullopt;
   }
@@ -122,7 +122,8 @@ class Op {
 
   const Variant* find(const float* factors) const {
     const Variant* variant = variants_;
-    while (variant != nullptr && !std::equal(variant->factors.begin(), variant->factors.end(), factors)) variant = variant->next;
+    while (variant != nullptr && !std::equal(variant->factors.begin(), variant->factors.end(), factors))
+      variant = variant->next;
     return variant;
   }
 
@@ -143,15 +144,16 @@ void compute(ggml_tensor* node, int index, int count, void* userdata) {
   Op& op = *static_cast<Op*>(userdata);
   const auto* positions = static_cast<const int32_t*>(node->src[1]->data);
   // ggml gives a custom op no way to fail.
-  rotate(op.rotary(node->src[2]), Positions::axes(view(positions, {op.axes, 1, node->ne[2]})), view_of(node->src[0]), view_of(node),
-         {.inverse = op.kind == GGML_OP_ROPE_BACK, .threads = Threads::part(index, count)})
+  rotate(op.rotary(node->src[2]), Positions::axes(view(positions, {op.axes, 1, node->ne[2]})), view_of(node->src[0]),
+         view_of(node), {.inverse = op.kind == GGML_OP_ROPE_BACK, .threads = Threads::part(index, count)})
       .or_abort();
 }
 
 // The op_params of a custom op that calls compute(), as this ggml lays them out.
 Words custom_words(Op* op) {
   ggml_context* scratch = ggml_init({ggml_tensor_overhead(), nullptr, true});
-  const auto words = std::bit_cast<Words>(ggml_custom_4d(scratch, GGML_TYPE_F32, 1, 1, 1, 1, nullptr, 0, compute, GGML_N_TASKS_MAX, op)->op_params);
+  const auto words = std::bit_cast<Words>(
+      ggml_custom_4d(scratch, GGML_TYPE_F32, 1, 1, 1, 1, nullptr, 0, compute, GGML_N_TASKS_MAX, op)->op_params);
   ggml_free(scratch);
   return words;
 }
@@ -180,7 +182,8 @@ bool has_usable_tensors(const ggml_tensor* node) {
 }  // namespace
 
 ggml_tensor* adopt(ggml_tensor* node) {
-  if ((node->op != GGML_OP_ROPE && node->op != GGML_OP_ROPE_BACK) || !has_usable_tensors(node) || !active_isa().ok()) return node;
+  if ((node->op != GGML_OP_ROPE && node->op != GGML_OP_ROPE_BACK) || !has_usable_tensors(node) || !active_isa().ok())
+    return node;
   const std::tuple key(std::bit_cast<Words>(node->op_params), node->op, node->ne[0]);
   Registry& known = registry();
   const std::lock_guard lock(known.mutex);

@@ -32,14 +32,20 @@ ggml_tensor* build_and_adopt(const char* name, Arguments... arguments) {
 
 #define POSENC_HOOK extern "C" POSENC_API ggml_tensor*
 
-#define POSENC_HOOK_EXT(name)                                                                                    \
-  POSENC_HOOK name(ggml_context* ctx, ggml_tensor* a, ggml_tensor* b, ggml_tensor* c, int n_dims, int mode, int n_ctx_orig, float freq_base, float freq_scale, float ext_factor, float attn_factor, float beta_fast, float beta_slow) {                                                 \
-    return build_and_adopt(#name, ctx, a, b, c, n_dims, mode, n_ctx_orig, freq_base, freq_scale, ext_factor, attn_factor, beta_fast, beta_slow);                                                   \
+#define POSENC_HOOK_EXT(name)                                                                                \
+  POSENC_HOOK name(ggml_context* ctx, ggml_tensor* a, ggml_tensor* b, ggml_tensor* c, int n_dims, int mode,  \
+                   int n_ctx_orig, float freq_base, float freq_scale, float ext_factor, float attn_factor,   \
+                   float beta_fast, float beta_slow) {                                                       \
+    return build_and_adopt(#name, ctx, a, b, c, n_dims, mode, n_ctx_orig, freq_base, freq_scale, ext_factor, \
+                           attn_factor, beta_fast, beta_slow);                                               \
   }
 
-#define POSENC_HOOK_MULTI(name)                                                                                  \
-  POSENC_HOOK name(ggml_context* ctx, ggml_tensor* a, ggml_tensor* b, ggml_tensor* c, int n_dims, int sections[4], int mode, int n_ctx_orig, float freq_base, float freq_scale, float ext_factor, float attn_factor, float beta_fast, float beta_slow) {                    \
-    return build_and_adopt(#name, ctx, a, b, c, n_dims, sections, mode, n_ctx_orig, freq_base, freq_scale, ext_factor, attn_factor, beta_fast, beta_slow);                                       \
+#define POSENC_HOOK_MULTI(name)                                                                                        \
+  POSENC_HOOK name(ggml_context* ctx, ggml_tensor* a, ggml_tensor* b, ggml_tensor* c, int n_dims, int sections[4],     \
+                   int mode, int n_ctx_orig, float freq_base, float freq_scale, float ext_factor, float attn_factor,   \
+                   float beta_fast, float beta_slow) {                                                                 \
+    return build_and_adopt(#name, ctx, a, b, c, n_dims, sections, mode, n_ctx_orig, freq_base, freq_scale, ext_factor, \
+                           attn_factor, beta_fast, beta_slow);                                                         \
   }
 
 POSENC_HOOK_EXT(ggml_rope_ext)

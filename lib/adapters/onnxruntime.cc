@@ -39,7 +39,9 @@ struct Input {
   }
 
   View as(DType type) const { return view(data, type, {shape, static_cast<int>(rank)}); }
-  bool same_shape(const Input& other) const { return std::equal(shape, shape + rank, other.shape, other.shape + other.rank); }
+  bool same_shape(const Input& other) const {
+    return std::equal(shape, shape + rank, other.shape, other.shape + other.rank);
+  }
 
   bool given = false;
   const void* data = nullptr;
@@ -62,7 +64,8 @@ struct Task {
     parts = static_cast<int>(std::clamp<int64_t>(bytes / kBytesPerPart, 1, 64));
     const auto run_part = [](void* self, size_t index) {
       Task& task = *static_cast<Task*>(self);
-      const Status outcome = rotate(task.table, task.positions, task.in, task.out, {.threads = Threads::part(static_cast<int>(index), task.parts)});
+      const Status outcome = rotate(task.table, task.positions, task.in, task.out,
+                                    {.threads = Threads::part(static_cast<int>(index), task.parts)});
       if (index == 0 && !outcome.ok()) task.status = outcome;  // every part checks the whole call
     };
     parts == 1 ? run_part(this, 0) : context.ParallelFor(run_part, static_cast<size_t>(parts), 0, this);
@@ -85,7 +88,9 @@ class Kernel {
 
   OrtStatusPtr ComputeV2(OrtKernelContext* context) const try {
     const Status status = compute(Ort::KernelContext(context));
-    return status.ok() ? nullptr : Ort::GetApi().CreateStatus(ORT_INVALID_ARGUMENT, (std::string("posenc: ") + status.message()).c_str());
+    return status.ok()
+               ? nullptr
+               : Ort::GetApi().CreateStatus(ORT_INVALID_ARGUMENT, (std::string("posenc: ") + status.message()).c_str());
   } catch (const Ort::Exception& failure) {
     return Ort::Status(failure).release();
   }
@@ -105,15 +110,20 @@ class Kernel {
     const int64_t cache_pairs = cos.shape[cos.rank - 1];
     int64_t head_dim = x.shape[x.rank - 1];
     if (x.rank == 3) head_dim = heads_ > 0 ? head_dim / heads_ : dialect_.microsoft && span_ == 0 ? 2 * cache_pairs : 0;
-    if (head_dim <= 0 || (x.rank == 3 && x.shape[2] % head_dim != 0)) return invalid("num_heads must be set, and divide the input's width");
+    if (head_dim <= 0 || (x.rank == 3 && x.shape[2] % head_dim != 0))
+      return invalid("num_heads must be set, and divide the input's width");
     const int64_t span = span_ != 0 ? span_ : head_dim;
     if (span != 2 * cache_pairs) return invalid("the caches must be half as wide as the rotary dimension");
 
     const int64_t heads = x.rank == 4 ? x.shape[1] : x.shape[2] / head_dim;
     const Dims shape{batch, tokens, heads, head_dim};
-    const Dims strides{tokens * heads * head_dim, x.rank == 4 ? head_dim : heads * head_dim, x.rank == 4 ? tokens * head_dim : head_dim, 1};
+    const Dims strides{tokens * heads * head_dim, x.rank == 4 ? head_dim : heads * head_dim,
+                       x.rank == 4 ? tokens * head_dim : head_dim, 1};
     void* y = context.GetOutput(0, x.shape, x.rank).GetTensorMutableRawData();
-    Task task{{cos.as(type_), sin.as(type_), pairing_}, Positions::of(ids.as(DType::i64)), view(x.data, type_, shape, strides), view(y, type_, shape, strides)};
+    Task task{{cos.as(type_), sin.as(type_), pairing_},
+              Positions::of(ids.as(DType::i64)),
+              view(x.data, type_, shape, strides),
+              view(y, type_, shape, strides)};
     if (!ids.given) return run_with_rows_per_token(context, task, cos);
     if (dialect_.microsoft && (ids.rank == 0 || (ids.rank == 1 && ids.shape[0] == 1))) {
       task.positions = Positions::starting_at(*static_cast<const int64_t*>(ids.data));
@@ -123,13 +133,17 @@ class Kernel {
 
   // Each sequence has tables of its own, with a row for each token.
   Status run_with_rows_per_token(const Ort::KernelContext& context, const Task& whole, const Input& cos) const {
-    if (cos.shape[0] != whole.in.shape[0] || cos.shape[1] != whole.in.shape[1]) return invalid("without position_ids, the caches need a row for each token");
+    if (cos.shape[0] != whole.in.shape[0] || cos.shape[1] != whole.in.shape[1])
+      return invalid("without position_ids, the caches need a row for each token");
     const auto sequence = [&](const View& all, int64_t b) {
       void* first = const_cast<char*>(static_cast<const char*>(all.data)) + b * all.strides[0] * size_of(type_);
       return view(first, type_, {all.shape + 1, all.rank - 1}, {all.strides + 1, all.rank - 1});
     };
     for (int64_t b = 0; b < cos.shape[0]; ++b) {
-      Task task{{sequence(whole.table.cos, b), sequence(whole.table.sin, b), pairing_}, Positions::starting_at(0), sequence(whole.in, b), sequence(whole.out, b)};
+      Task task{{sequence(whole.table.cos, b), sequence(whole.table.sin, b), pairing_},
+                Positions::starting_at(0),
+                sequence(whole.in, b),
+                sequence(whole.out, b)};
       const Status status = task.run(context);
       if (!status.ok()) return status;
     }
@@ -146,14 +160,16 @@ class Kernel {
 class Op : public Ort::CustomOpBase<Op, Kernel, true> {
  public:
   Op(const Dialect& dialect, DType type) : dialect_(dialect), type_(type) {
- start_ver_ = dialect.first_opset;
- InferOutputShapeFn = infer_shape;
- }
+    start_ver_ = dialect.first_opset;
+    InferOutputShapeFn = infer_shape;
+  }
 
   static const char* GetName() { return "RotaryEmbedding"; }
   static size_t GetInputTypeCount() { return 4; }
   static size_t GetOutputTypeCount() { return 1; }
-  ONNXTensorElementDataType GetInputType(size_t index) const { return index == dialect_.positions ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 : GetOutputType(0); }
+  ONNXTensorElementDataType GetInputType(size_t index) const {
+    return index == dialect_.positions ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 : GetOutputType(0);
+  }
   ONNXTensorElementDataType GetOutputType(size_t /*index*/) const {
     return type_ == DType::f32 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
   }
@@ -185,7 +201,8 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
 extern "C" POSENC_API OrtStatus* RegisterCustomOps(OrtSessionOptions* options, const OrtApiBase* base) try {
   using namespace posenc::onnxruntime;
   const OrtApi* api = base->GetApi(ORT_API_VERSION);
-  if (api == nullptr) return base->GetApi(1)->CreateStatus(ORT_FAIL, "posenc: this library was built for a newer ONNX Runtime");
+  if (api == nullptr)
+    return base->GetApi(1)->CreateStatus(ORT_FAIL, "posenc: this library was built for a newer ONNX Runtime");
   Ort::InitApi(api);
   // Sessions borrow the domains and their ops, so these are made once and never freed.
   static const auto* const kDomains = [] {

@@ -46,11 +46,21 @@ enum class Rotating {
   flagged,              // by no_rope_layers, where 1 means rotate
   listed,               // by index, under Layers::key
   unlisted,
-  own_base,             // those whose layer_rope_theta is not 0
+  own_base,  // those whose layer_rope_theta is not 0
 };
 
 // Which layers are full attention when the file has no layer_types.
-enum class Pattern { every, none, first_of_period, last_of_period, last_and_layer_0, last_and_final_layer, listed, cyclic, required };
+enum class Pattern {
+  every,
+  none,
+  first_of_period,
+  last_of_period,
+  last_and_layer_0,
+  last_and_final_layer,
+  listed,
+  cyclic,
+  required
+};
 
 struct Layers {
   Rotating rotating = Rotating::all;
@@ -77,7 +87,8 @@ struct Family {
   uint32_t traits = 0;
   Layers layers = {};
   const char* defaults = "{}";  // JSON: the values of other keys that a file leaves out
-  const char* keys = "{}";      // JSON: the names that the family has for a usual key, first to last. Where the usual name is not among them, it must agree.
+  const char* keys = "{}";  // JSON: the names that the family has for a usual key, first to last. Where the usual name
+                            // is not among them, it must agree.
 
   bool has(uint32_t any) const { return (traits & any) != 0; }
 };

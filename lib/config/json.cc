@@ -44,8 +44,22 @@ std::string place_of(std::string_view text, size_t offset) {
   std::string_view before = text.substr(0, offset);
   const auto line = 1 + std::count(before.begin(), before.end(), '\n');
   before.remove_prefix(line > 1 ? before.rfind('\n') + 1 : before.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-  const auto column = 1 + std::count_if(before.begin(), before.end(), [](char byte) { return byte != 0 && (byte & 0xC0) != 0x80; });
+  const auto column =
+      1 + std::count_if(before.begin(), before.end(), [](char byte) { return byte != 0 && (byte & 0xC0) != 0x80; });
   return "line " + std::to_string(line) + ", column " + std::to_string(column);
+}
+
+std::string cause_of(json::ParseErrorCode code, std::string_view text, size_t offset) {
+  if (code == json::kParseErrorTermination) return "nested past the limit of 256 levels";
+  const std::string_view before = text.substr(0, offset);
+  const std::string_view after = text.substr(before.size(), 16);
+  const bool closes = after.starts_with('}') || after.starts_with(']');
+  if (closes && before.substr(0, before.find_last_not_of(" \t\r\n") + 1).ends_with(','))
+    return "JSON allows no comma before this";
+  if (after.starts_with('/') || after.starts_with('#')) return "JSON allows no comments";
+  const std::string found(after.begin(),
+                          std::find_if(after.begin(), after.end(), [](char c) { return c < ' ' || c > '~'; }));
+  return json::GetParseError_En(code) + (found.empty() ? "" : " Found: " + found);
 }
 
 std::string describe(const JsonValue* value) {
@@ -66,14 +80,15 @@ Status parse(std::string_view text, Document& document) {
   json::GenericReader<json::AutoUTF<unsigned>, json::UTF8<>> reader;
   const auto read = [&](Document& into) {
     DepthLimit handler{into};
-    return !reader.Parse<json::kParseNanAndInfFlag | json::kParseIterativeFlag | json::kParseFullPrecisionFlag>(characters, handler).IsError();
+    return !reader.Parse < json::kParseNanAndInfFlag | json::kParseIterativeFlag |
+           json::kParseFullPrecisionFlag > (characters, handler).IsError();
   };
   document.Populate(read);
-  if (!reader.HasParseError()) return document.IsObject() ? Status() : bad("the config is " + describe(&document) + "; it must be an object");
-  const bool too_deep = reader.GetParseErrorCode() == json::kParseErrorTermination;
-  // The stream is one character ahead of the parser.
-  return bad("bad JSON at " + place_of(text, reader.GetErrorOffset() - (reader.GetErrorOffset() > 0 ? 1 : 0)) + ": " +
-             (too_deep ? "nested past the limit of 256 levels" : json::GetParseError_En(reader.GetParseErrorCode())));
+  if (!reader.HasParseError())
+    return document.IsObject() ? Status() : bad("the config is " + describe(&document) + "; it must be an object");
+  const size_t offset =
+      std::max<size_t>(reader.GetErrorOffset(), 1) - 1;  // the stream is a character ahead of the parser
+  return bad("bad JSON at " + place_of(text, offset) + ": " + cause_of(reader.GetParseErrorCode(), text, offset));
 }
 
 void Field::fail(const std::string& complaint, StatusCode code) const {
@@ -96,7 +111,8 @@ double Field::positive() const {
 
 int64_t Field::integer(int64_t least, int64_t most) const {
   const double value = is_number() ? value_->GetDouble() : NAN;
-  if (value >= static_cast<double>(least) && value <= static_cast<double>(most) && value == std::floor(value)) return static_cast<int64_t>(value);
+  if (value >= static_cast<double>(least) && value <= static_cast<double>(most) && value == std::floor(value))
+    return static_cast<int64_t>(value);
   expected("a whole number from " + std::to_string(least) + " to " + std::to_string(most));
   return least;
 }
@@ -119,14 +135,16 @@ int64_t Field::size() const {
 }
 
 Field Field::operator[](int64_t index) const {
-  return {index < size() ? &(*value_)[static_cast<unsigned>(index)] : nullptr, name_ + "[" + std::to_string(index) + "]", *status_};
+  return {index < size() ? &(*value_)[static_cast<unsigned>(index)] : nullptr,
+          name_ + "[" + std::to_string(index) + "]", *status_};
 }
 
 Object::Object(const Field& field) : self_(field) {
   if (field && !field.is_object()) field.expected("an object");
   if (!field.is_object()) return;
   for (const auto& member : field.value_->GetObject()) {
-    members_.insert_or_assign({member.name.GetString(), member.name.GetStringLength()}, std::pair(&member.value, field.name()));
+    members_.insert_or_assign({member.name.GetString(), member.name.GetStringLength()},
+                              std::pair(&member.value, field.name()));
   }
 }
 

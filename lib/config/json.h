@@ -23,7 +23,8 @@ Status parse(std::string_view text, Document& document);
 // reader need not check every step.
 class Field {
  public:
-  Field(const JsonValue* value, std::string name, Status& status) : value_(value), name_(std::move(name)), status_(&status) {}
+  Field(const JsonValue* value, std::string name, Status& status)
+      : value_(value), name_(std::move(name)), status_(&status) {}
 
   explicit operator bool() const { return value_ != nullptr && !value_->IsNull(); }  // null is absent
   bool is_null() const { return value_ != nullptr && value_->IsNull(); }
@@ -40,7 +41,9 @@ class Field {
   double positive() const;
   double positive_or(double absent) const { return *this ? positive() : absent; }
   int64_t integer(int64_t least, int64_t most) const;
-  int64_t integer_or(int64_t absent, int64_t least, int64_t most) const { return *this ? integer(least, most) : absent; }
+  int64_t integer_or(int64_t absent, int64_t least, int64_t most) const {
+    return *this ? integer(least, most) : absent;
+  }
   bool flag_or(bool absent) const;
   std::string_view text() const;
   int64_t size() const;  // of a list

@@ -10,10 +10,13 @@ namespace {
 enum class Kind { full, sliding, other };
 
 Kind kind_of(const Field& type) {
-  const auto among = [name = type.text()](std::initializer_list<std::string_view> names) { return std::find(names.begin(), names.end(), name) != names.end(); };
+  const auto among = [name = type.text()](std::initializer_list<std::string_view> names) {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  };
   if (among({"full_attention", "attention", "hybrid", "qwen_sparse_attention"})) return Kind::full;
   if (among({"sliding_attention", "hybrid_sliding"})) return Kind::sliding;
-  if (!among({"linear_attention", "mamba", "conv", "recurrent"})) type.fail("is an unknown layer type, \"" + std::string(type.text().substr(0, 40)) + "\"");
+  if (!among({"linear_attention", "mamba", "conv", "recurrent"}))
+    type.fail("is an unknown layer type, \"" + std::string(type.text().substr(0, 40)) + "\"");
   return Kind::other;
 }
 
@@ -30,12 +33,15 @@ bool ends_period(const Model& model, int64_t index) {
 }
 
 int64_t dense_layers(const Model& model) { return model["first_k_dense_replace"].integer_or(0, 0, kMaxLength); }
-int64_t dense_period(const Model& model) { return model["prefix_dense_sliding_window_pattern"].integer_or(1, 1, kMaxLength); }
+int64_t dense_period(const Model& model) {
+  return model["prefix_dense_sliding_window_pattern"].integer_or(1, 1, kMaxLength);
+}
 
 bool is_full_by_default(const Model& model, int64_t index) {
   const Layers& rule = model.family.layers;
   if (rule.rotating == Rotating::sliding_or_dense) {
-    return index < dense_layers(model) ? (index + 1) % dense_period(model) == 0 : ends_period(model, index - dense_layers(model));
+    return index < dense_layers(model) ? (index + 1) % dense_period(model) == 0
+                                       : ends_period(model, index - dense_layers(model));
   }
   const Field list = model[rule.key];
   switch (rule.pattern) {
@@ -49,7 +55,8 @@ bool is_full_by_default(const Model& model, int64_t index) {
     default: break;
   }
   // A model that rotates only its full layers has at least one.
-  const bool lone_full = model.family.has(kNullBaseIsNone) && model.layer_count < rule.period && index == model.layer_count - 1;
+  const bool lone_full =
+      model.family.has(kNullBaseIsNone) && model.layer_count < rule.period && index == model.layer_count - 1;
   return lone_full || ends_period(model, index);
 }
 
@@ -70,7 +77,8 @@ bool rotates(const Model& model, int64_t index, Kind kind) {
     case Rotating::sliding_if_windowed: return kind == Kind::sliding || model["sliding_window"].is_null();
     case Rotating::listed: return holds(model[rule.key], index);
     case Rotating::unlisted: return !holds(model[rule.key], index);
-    case Rotating::own_base: return !model["layer_rope_theta"] || model["layer_rope_theta"][index].not_negative_or(1) != 0;
+    case Rotating::own_base:
+      return !model["layer_rope_theta"] || model["layer_rope_theta"][index].not_negative_or(1) != 0;
     case Rotating::flagged: {
       const Field flags = model["no_rope_layers"];
       return flags && flags.size() > 0 ? flags[index].integer(0, 1) == 1 : !ends_period(model, index);
@@ -78,7 +86,8 @@ bool rotates(const Model& model, int64_t index, Kind kind) {
     case Rotating::sliding_or_dense: break;
   }
   const Field types = model["mlp_layer_types"];
-  return kind == Kind::sliding || ((types ? types[index].text() == "dense" : index < dense_layers(model)) && dense_period(model) == 1);
+  return kind == Kind::sliding ||
+         ((types ? types[index].text() == "dense" : index < dense_layers(model)) && dense_period(model) == 1);
 }
 
 }  // namespace
@@ -90,7 +99,8 @@ Layer read_layer(const Model& model, int64_t index) {
   Kind kind = Kind::full;
   std::string_view type;
   if (by_type && types && rule.pattern != Pattern::cyclic) {
-    if (types.size() != model.layer_count) types.fail("must have an entry for each of the " + std::to_string(model.layer_count) + " layers");
+    if (types.size() != model.layer_count)
+      types.fail("must have an entry for each of the " + std::to_string(model.layer_count) + " layers");
     kind = kind_of(types[index]);
     type = types[index].text();
   } else if (by_type && !is_full_by_default(model, index)) {
@@ -102,7 +112,8 @@ Layer read_layer(const Model& model, int64_t index) {
     type = model.defaults["full_type"] ? model.defaults["full_type"].text() : "full_attention";
   }
   const Field own_base = Object(model["rope_parameters"])["rope_theta"];
-  const bool null_base = model.family.has(kNullBaseIsNone) && (own_base.is_null() || (!own_base && model["rope_theta"].is_null()));
+  const bool null_base =
+      model.family.has(kNullBaseIsNone) && (own_base.is_null() || (!own_base && model["rope_theta"].is_null()));
   return {index, !null_base && is_gate_open(model) && rotates(model, index, kind), kind == Kind::full, type};
 }
 

@@ -11,7 +11,9 @@ Field parse_own(const char* text, Document& document, Status& status) {
 }  // namespace
 
 Model::Model(const Family& family, Object file, Status& status)
-    : family(family), file(std::move(file)), defaults(parse_own(family.defaults, defaults_document_, status)),
+    : family(family),
+      file(std::move(file)),
+      defaults(parse_own(family.defaults, defaults_document_, status)),
       names(parse_own(family.keys, keys_document_, status)),
       layer_count(in_file("num_hidden_layers").integer_or(family.sizes.layers, 1, 4096)) {}
 

@@ -9,13 +9,15 @@
 namespace posenc::config {
 namespace {
 
-constexpr const char* kIgnored = "would be ignored by this model's code, which uses another value; remove it or make the two agree";
+constexpr const char* kIgnored =
+    "would be ignored by this model's code, which uses another value; remove it or make the two agree";
 
 // The object that holds the layer's rotary keys.
 Object parameters_of(const Model& model, const Layer& layer) {
   const Family& family = model.family;
   const Object scaling(model.in_file("rope_scaling"));
-  if (!Object(model.unread("rope_scaling")).empty()) model.unread("rope_scaling").fail("is not read by this model; use rope_parameters");
+  if (!Object(model.unread("rope_scaling")).empty())
+    model.unread("rope_scaling").fail("is not read by this model; use rope_parameters");
   if (!family.has(kSplit | kNested)) {
     const Object flat = scaling.empty() ? Object(model["rope_parameters"]) : scaling;
     for (const char* type : {"full_attention", "sliding_attention"}) {
@@ -32,7 +34,8 @@ Object parameters_of(const Model& model, const Layer& layer) {
     if (!scaling.empty()) scaling.self().fail("is not read by this model; use rope_parameters");
     own["rope_theta"].positive();
   } else if (!scaling.empty() && (layer.full || family.has(kScaledSliding))) {
-    if (scaling["type"] && !scaling["rope_type"] && scaling["type"].text() != (own["rope_type"] ? own["rope_type"].text() : "default")) {
+    if (scaling["type"] && !scaling["rope_type"] &&
+        scaling["type"].text() != (own["rope_type"] ? own["rope_type"].text() : "default")) {
       scaling["type"].fail("would be ignored by this model's code; name it rope_type");
     }
     own.merge(scaling);
@@ -43,7 +46,10 @@ Object parameters_of(const Model& model, const Layer& layer) {
 class SpecReader {
  public:
   SpecReader(const Model& model, const Layer& layer, std::optional<int64_t> length)
-      : model_(model), family_(model.family), layer_(layer), length_(length),
+      : model_(model),
+        family_(model.family),
+        layer_(layer),
+        length_(length),
         own_(family_.has(kRotaryDim) ? Object(model.file.self().absent()) : parameters_of(model, layer)),
         flat_(!family_.has(kSplit | kNested)) {}
 
@@ -69,7 +75,8 @@ class SpecReader {
   }
 
   static void refuse_null(const Field& field) {
-    if (field.is_null()) field.fail("is null, which this model's code does not read as absent; give a value or remove it");
+    if (field.is_null())
+      field.fail("is null, which this model's code does not read as absent; give a value or remove it");
   }
 
   int64_t max_positions() const {
@@ -84,7 +91,9 @@ class SpecReader {
   }
 
   int64_t needed_length() const {
-    if (!length_) type_field().fail("is a schedule that depends on the sequence's length; give a length", StatusCode::invalid_argument);
+    if (!length_)
+      type_field().fail("is a schedule that depends on the sequence's length; give a length",
+                        StatusCode::invalid_argument);
     return length_.value_or(1);
   }
 
@@ -121,7 +130,8 @@ class SpecReader {
       const Field hidden = model_["hidden_size"];
       spec_.head_dim = hidden.integer_or(sizes.hidden, 1, kMaxLength) * (family_.has(kDoubleHead) ? 2 : 1) /
                        model_["num_attention_heads"].integer_or(sizes.heads, 1, kMaxLength);
-      if (spec_.head_dim < 2 || spec_.head_dim > kMaxChannels) hidden.fail("over num_attention_heads must be from 2 to 65536");
+      if (spec_.head_dim < 2 || spec_.head_dim > kMaxChannels)
+        hidden.fail("over num_attention_heads must be from 2 to 65536");
       if (given && given.integer(2, kMaxChannels) != spec_.head_dim) given.fail(kIgnored);
     }
     spec_.rotary_dim = spec_.head_dim;
@@ -139,7 +149,8 @@ class SpecReader {
     if (family_.has(kRotaryDim)) return;
     const bool local = family_.has(kSplit) && !layer_.full;
     spec_.base = shared_value("rope_theta", local ? "rope_local_base_freq" : "rope_theta", family_.base);
-    if (family_.layers.rotating == Rotating::own_base && model_["layer_rope_theta"]) spec_.base = model_["layer_rope_theta"][layer_.index].positive();
+    if (family_.layers.rotating == Rotating::own_base && model_["layer_rope_theta"])
+      spec_.base = model_["layer_rope_theta"][layer_.index].positive();
   }
 
   void read_span(std::string_view type) {
@@ -153,7 +164,8 @@ class SpecReader {
     }
     const double absent = family_.fraction == 0 || (family_.has(kNested) && type != "default") ? 1 : family_.fraction;
     if (absent != 1) refuse_null(field);
-    if (!flat_ && !own_[kKey] && field && field.positive() != absent) field.fail("must be inside rope_parameters, for each layer type");
+    if (!flat_ && !own_[kKey] && field && field.positive() != absent)
+      field.fail("must be inside rope_parameters, for each layer type");
     const double fraction = shared_value(kKey, kKey, absent);
     if (fraction > 1) return field.fail("must be at most 1");
     if (type == "proportional") {
@@ -164,7 +176,9 @@ class SpecReader {
       field.fail("must be 1: this model rotates whole heads");
     }
     if (spec_.rotary_dim < 2 || spec_.rotary_dim % 2 != 0) {
-      (spec_.rotary_dim == spec_.head_dim ? model_["head_dim"] : field).fail("leaves " + std::to_string(spec_.rotary_dim) + " channels to rotate; that must be even, and at least 2");
+      (spec_.rotary_dim == spec_.head_dim ? model_["head_dim"] : field)
+          .fail("leaves " + std::to_string(spec_.rotary_dim) +
+                " channels to rotate; that must be even, and at least 2");
     }
     if (span.is_number() && span.positive() != static_cast<double>(spec_.rotary_dim)) span.fail(kIgnored);
   }
@@ -173,12 +187,14 @@ class SpecReader {
     const Field flag = model_["rope_interleave"];
     if (family_.has(kInterleaveFlag)) refuse_null(flag);
     if (family_.has(kAdjacent)) spec_.pairing = Pairing::adjacent;
-    if (family_.has(kDeinterleave) || (family_.has(kInterleaveFlag) && flag.flag_or(true))) spec_.pairing = Pairing::deinterleave;
+    if (family_.has(kDeinterleave) || (family_.has(kInterleaveFlag) && flag.flag_or(true)))
+      spec_.pairing = Pairing::deinterleave;
     spec_.reversed = family_.has(kReversed);
   }
 
   std::vector<double> factors(const Field& list) const {
-    if (list.size() != spec_.rotary_dim / 2) list.fail("must have one value for each of the " + std::to_string(spec_.rotary_dim / 2) + " pairs");
+    if (list.size() != spec_.rotary_dim / 2)
+      list.fail("must have one value for each of the " + std::to_string(spec_.rotary_dim / 2) + " pairs");
     std::vector<double> values;
     for (int64_t i = 0; i < std::min(list.size(), kMaxChannels); ++i) values.push_back(list[i].positive());
     return values;
@@ -189,7 +205,9 @@ class SpecReader {
     s.schedule = schedule;
     s.original_length = original_length();
     const Field factor = own_["factor"];
-    s.factor = !factor && factor_is_optional ? static_cast<double>(max_positions()) / static_cast<double>(s.original_length) : factor.positive();
+    s.factor = !factor && factor_is_optional
+                   ? static_cast<double>(max_positions()) / static_cast<double>(s.original_length)
+                   : factor.positive();
     if (schedule != Schedule::llama3) s.attention_factor = own_["attention_factor"].positive_or(0);
   }
 
@@ -213,7 +231,8 @@ class SpecReader {
       return;
     }
     s = {Schedule::ntk_alpha, alpha};
-    if (length_ > max_positions()) own_["alpha"].fail("is dropped by this model's code past max_position_embeddings", StatusCode::unsupported);
+    if (length_ > max_positions())
+      own_["alpha"].fail("is dropped by this model's code past max_position_embeddings", StatusCode::unsupported);
   }
 
   void read_scaling(std::string_view type) {
@@ -244,7 +263,10 @@ class SpecReader {
     }
     if (family_.has(kPhiMoe)) {
       s.attention_factor = own_["short_mscale"].positive();
-      if (s.length > s.original_length) own_["long_factor"].fail("is never applied by this model's code, so past the original length there is no sure answer", StatusCode::unsupported);
+      if (s.length > s.original_length)
+        own_["long_factor"].fail(
+            "is never applied by this model's code, so past the original length there is no sure answer",
+            StatusCode::unsupported);
     }
     if (const double all = family_.has(kLatent) ? own_["mscale_all_dim"].not_negative_or(0) : 0; all != 0) {
       spec_.softmax_factor = std::pow(detail::yarn_gain(own_["factor"].positive(), all), 2);
@@ -256,22 +278,29 @@ class SpecReader {
     const Field list = own_["mrope_section"].or_else(model_.defaults["mrope_section"]);
     if (list.size() != 3) return list.fail("must have three entries");
     const int64_t pairs = spec_.rotary_dim / 2;
-    std::vector<int64_t> sections{list[0].integer(0, kMaxChannels), list[1].integer(0, kMaxChannels), list[2].integer(0, kMaxChannels)};
+    std::vector<int64_t> sections{list[0].integer(0, kMaxChannels), list[1].integer(0, kMaxChannels),
+                                  list[2].integer(0, kMaxChannels)};
     if (family_.has(kInterleaved)) {  // the first section is whatever the other two leave
       sections[1] = std::min(sections[1], (pairs + 1) / 3);
       sections[2] = std::min(sections[2], pairs / 3);
       sections[0] = pairs - sections[1] - sections[2];
     }
-    if (sections[0] + sections[1] + sections[2] != pairs) list.fail("must sum to the " + std::to_string(pairs) + " pairs that rotate");
-    spec_.axes = {family_.has(kSectioned) ? AxisLayout::sectioned : family_.has(kErnie) ? AxisLayout::ernie : AxisLayout::interleaved, sections};
+    if (sections[0] + sections[1] + sections[2] != pairs)
+      list.fail("must sum to the " + std::to_string(pairs) + " pairs that rotate");
+    spec_.axes = {family_.has(kSectioned) ? AxisLayout::sectioned
+                  : family_.has(kErnie)   ? AxisLayout::ernie
+                                          : AxisLayout::interleaved,
+                  sections};
   }
 
   void read_query_scales() {
-    if (family_.has(kQueryScale)) spec_.query_scale = {own_["llama_4_scaling_beta"].not_negative_or(0), original_length()};
+    if (family_.has(kQueryScale))
+      spec_.query_scale = {own_["llama_4_scaling_beta"].not_negative_or(0), original_length()};
     if (!family_.has(kUnrotatedQueryScale)) return;
     const Field tuning = model_["attn_temperature_tuning"];
     if (tuning.is_number() ? tuning.not_negative_or(0) != 0 : tuning.flag_or(true)) {  // early files have 4 for true
-      spec_.unrotated_query_scale = {model_["attn_scale"].not_negative_or(0.1), model_["floor_scale"].integer_or(8192, 1, kMaxLength), 1};
+      spec_.unrotated_query_scale = {model_["attn_scale"].not_negative_or(0.1),
+                                     model_["floor_scale"].integer_or(8192, 1, kMaxLength), 1};
     }
   }
 
@@ -286,6 +315,8 @@ class SpecReader {
 
 }  // namespace
 
-RotarySpec read_spec(const Model& model, const Layer& layer, std::optional<int64_t> length) { return SpecReader(model, layer, length).read(); }
+RotarySpec read_spec(const Model& model, const Layer& layer, std::optional<int64_t> length) {
+  return SpecReader(model, layer, length).read();
+}
 
 }  // namespace posenc::config

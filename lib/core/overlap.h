@@ -47,8 +47,9 @@ inline bool writable(Status& status, const Tensor& out) {
       if (e != d && out.stride[e] <= out.stride[d]) reach += (out.shape[e] - 1) * out.stride[e];
     }
     if (out.stride[d] < reach) {
-      return refuse(status, StatusCode::overlap, "%s overlaps itself: a stride of %" PRId64 " must be at least %" PRId64,
-                    out.name, out.stride[d] / size_of(out.type), reach / size_of(out.type));
+      return refuse(status, StatusCode::overlap,
+                    "%s overlaps itself: a stride of %" PRId64 " must be at least %" PRId64, out.name,
+                    out.stride[d] / size_of(out.type), reach / size_of(out.type));
     }
   }
   return true;

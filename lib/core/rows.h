@@ -24,7 +24,9 @@ struct Rows {
   }
 
   // The same rows, beginning at a later channel. Absent rows stay absent.
-  Rows from(int64_t channel) const { return {data ? data + channel * size_of(type) : nullptr, stride, type, streaming, index}; }
+  Rows from(int64_t channel) const {
+    return {data ? data + channel * size_of(type) : nullptr, stride, type, streaming, index};
+  }
 };
 
 }  // namespace posenc::detail

@@ -40,8 +40,8 @@ template <class T>
   if constexpr (std::is_floating_point_v<T>) {
     return refuse(status, StatusCode::out_of_range, "%s%s is %g; it must be finite", tensor.name, index, double{value});
   } else if (allowed.low == std::numeric_limits<int64_t>::min()) {
-    return refuse(status, StatusCode::out_of_range, "%s%s is %" PRId64 "; it must be at most %" PRId64, tensor.name, index,
-                  int64_t{value}, allowed.high);
+    return refuse(status, StatusCode::out_of_range, "%s%s is %" PRId64 "; it must be at most %" PRId64, tensor.name,
+                  index, int64_t{value}, allowed.high);
   } else {
     return refuse(status, StatusCode::out_of_range, "%s%s is %" PRId64 "; it must be in [%" PRId64 ", %" PRId64 "]",
                   tensor.name, index, int64_t{value}, allowed.low, allowed.high);
@@ -55,7 +55,8 @@ bool all_inside(Status& status, const Tensor& tensor, int rank, Interval allowed
     for (int64_t sequence = 0; sequence < sequences; ++sequence) {
       const T* values = tensor.rows(0, axis, sequence).row<const T>(0);
       const int64_t token = first_outside(values, tensor.width(), allowed);
-      if (token < tensor.width()) return refuse_element(status, tensor, rank, {axis, sequence, token}, values[token], allowed);
+      if (token < tensor.width())
+        return refuse_element(status, tensor, rank, {axis, sequence, token}, values[token], allowed);
     }
   }
   return true;

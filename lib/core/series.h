@@ -16,7 +16,10 @@ struct Series {
   template <class T>
   static Series over(T* numbers, int64_t count, int64_t offset = 0) {
     constexpr int64_t kSize = sizeof(T);
-    return {{"", reinterpret_cast<char*>(numbers), dtype_of<T>(), false, {1, 1, 1, count}, {0, 0, 0, kSize}, kSize * count}, offset, 0};
+    return {
+        {"", reinterpret_cast<char*>(numbers), dtype_of<T>(), false, {1, 1, 1, count}, {0, 0, 0, kSize}, kSize * count},
+        offset,
+        0};
   }
 
   int64_t axes() const { return values.empty() ? 1 : values.shape[1]; }
@@ -35,16 +38,20 @@ struct Series {
     int64_t integer(int64_t token, int64_t axis = 0) const {
       if (data == nullptr) return start + step * token;
       const char* row = data + axis * axis_stride;
-      return start + (wide ? reinterpret_cast<const int64_t*>(row)[token] : reinterpret_cast<const int32_t*>(row)[token]);
+      return start +
+             (wide ? reinterpret_cast<const int64_t*>(row)[token] : reinterpret_cast<const int32_t*>(row)[token]);
     }
   };
 
   Reader reader(int64_t sequence, int64_t token) const {
     if (values.empty()) return {nullptr, 0, false, start + step * token, step};
-    return {values.data + sequence * values.stride[2] + token * values.stride[3], values.stride[1], values.type == DType::i64, start, 0};
+    return {values.data + sequence * values.stride[2] + token * values.stride[3], values.stride[1],
+            values.type == DType::i64, start, 0};
   }
 
-  int64_t integer(int64_t sequence, int64_t token, int64_t axis = 0) const { return reader(sequence, token).integer(0, axis); }
+  int64_t integer(int64_t sequence, int64_t token, int64_t axis = 0) const {
+    return reader(sequence, token).integer(0, axis);
+  }
 
   double real(int64_t sequence, int64_t token, int64_t axis = 0) const {
     if (!is_real()) return static_cast<double>(integer(sequence, token, axis));

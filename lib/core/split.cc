@@ -24,7 +24,8 @@ void run_share(const Work& work, int64_t index, int64_t count, ShareFunction fun
   Share share = work.whole();
   Range* cut = work.tokens_in_order ? &share.heads : &share.tokens;
   for (Range* other : {&share.sequences, &share.heads}) {
-    if (!work.tokens_in_order && balance(other->end, count) > kWorthRepeatingPhases * balance(cut->end, count)) cut = other;
+    if (!work.tokens_in_order && balance(other->end, count) > kWorthRepeatingPhases * balance(cut->end, count))
+      cut = other;
   }
   const int64_t each = cut->end / count;
   const int64_t extra = cut->end % count;

@@ -25,7 +25,7 @@ struct Work {
   int64_t sequences;
   int64_t tokens;
   int64_t heads;
-  int64_t cost;                // in bytes written, or their equal in time
+  int64_t cost;                  // in bytes written, or their equal in time
   bool tokens_in_order = false;  // one worker must see all the tokens of a head
 
   Share whole() const { return {{0, sequences}, {0, tokens}, {0, heads}}; }
@@ -47,7 +47,8 @@ void run_shares(const Threads& threads, const Work& work, ShareFunction function
 template <auto function, class Call>
 void split(const Threads& threads, const Work& work, const Call& call) {
   if (work.cost == 0) return;
-  const bool serial = threads.kind() == Threads::Kind::automatic ? work.cost < 2 * kCostPerThread : threads.count() == 1;
+  const bool serial =
+      threads.kind() == Threads::Kind::automatic ? work.cost < 2 * kCostPerThread : threads.count() == 1;
   if (serial) return function(call, work.whole());
   const auto erased = [](const void* any, const Share& share) { function(*static_cast<const Call*>(any), share); };
   run_shares(threads, work, erased, &call);

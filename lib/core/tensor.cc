@@ -32,7 +32,8 @@ bool explain_bad_view(Status& status, const char* name, const View& view, const 
   bool empty = false;
   for (int d = 0; d < view.rank; ++d) {
     empty |= view.shape[d] == 0;
-    if (view.shape[d] < 0) return refuse(status, kInvalid, "%s.shape[%d] is negative: %" PRId64, name, d, view.shape[d]);
+    if (view.shape[d] < 0)
+      return refuse(status, kInvalid, "%s.shape[%d] is negative: %" PRId64, name, d, view.shape[d]);
   }
   if (size_overflows(view)) return refuse(status, kInvalid, "%s has sizes whose product overflows", name);
   for (int d = 0; d < view.rank; ++d) {
@@ -55,8 +56,9 @@ bool explain_bad_view(Status& status, const char* name, const View& view, const 
 bool refuse_shape(Status& status, const Tensor& tensor, const Tensor& model) {
   int d = kMaxRank - 1;
   while (tensor.shape[d] == model.shape[d]) --d;
-  return refuse(status, kInvalid, "%s must have the shape of %s, but dimension %d from the end is %" PRId64 ", not %" PRId64,
-                tensor.name, model.name, kMaxRank - d, tensor.shape[d], model.shape[d]);
+  return refuse(status, kInvalid,
+                "%s must have the shape of %s, but dimension %d from the end is %" PRId64 ", not %" PRId64, tensor.name,
+                model.name, kMaxRank - d, tensor.shape[d], model.shape[d]);
 }
 
 bool refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted) {

@@ -16,16 +16,18 @@ bool check_sections(Status& status, const Axes& axes, int64_t pairs) {
   }
   int64_t sum = 0;
   for (const int64_t section : sections) {
-    if (!require(status, section >= 0 && section <= kMaxChannels, "one of axes.sections", section, "a count of pairs")) return false;
+    if (!require(status, section >= 0 && section <= kMaxChannels, "one of axes.sections", section, "a count of pairs"))
+      return false;
     sum += section;
   }
   if (sum != pairs) {
-    return refuse(status, StatusCode::invalid_argument, "axes.sections sum to %" PRId64 "; there are %" PRId64 " pairs", sum,
-                  pairs);
+    return refuse(status, StatusCode::invalid_argument, "axes.sections sum to %" PRId64 "; there are %" PRId64 " pairs",
+                  sum, pairs);
   }
   const size_t needed = axes.layout == AxisLayout::ernie ? 3 : axes.layout == AxisLayout::pixtral ? 2 : 0;
   return needed == 0 || (sections.size() == needed && sections[0] == sections[1]) ||
-         refuse(status, StatusCode::invalid_argument, "this layout needs %zu axes.sections, the first two equal", needed);
+         refuse(status, StatusCode::invalid_argument, "this layout needs %zu axes.sections, the first two equal",
+                needed);
 }
 
 int64_t axis_of(const Axes& axes, int64_t pair) {
@@ -50,7 +52,8 @@ bool check_axes(Status& status, const Axes& axes, int64_t pairs) {
   const bool listed = axes.layout == AxisLayout::listed;
   const bool sectioned = !listed && axes.layout != AxisLayout::none;
   if ((!listed && !axes.pair_axes.empty()) || (!sectioned && !axes.sections.empty())) {
-    return refuse(status, StatusCode::invalid_argument, "axes.sections or axes.pair_axes is set, but axes.layout ignores it");
+    return refuse(status, StatusCode::invalid_argument,
+                  "axes.sections or axes.pair_axes is set, but axes.layout ignores it");
   }
   if (!listed) return !sectioned || check_sections(status, axes, pairs);
   const auto is_axis = [&](int64_t axis) {
@@ -73,9 +76,11 @@ std::vector<Frequency> lay_out_pairs(const RotarySpec& spec, DoubleDouble log_ba
   if (!spec.frequencies.empty()) {
     for (const double radians : spec.frequencies) frequencies.push_back({radians});
   } else if (spec.axes.layout == AxisLayout::axial) {
-    for (const int64_t section : spec.axes.sections) append_geometric(frequencies, 1, step(std::max<int64_t>(section, 1)), section);
+    for (const int64_t section : spec.axes.sections)
+      append_geometric(frequencies, 1, step(std::max<int64_t>(section, 1)), section);
   } else if (spec.axes.layout == AxisLayout::pixtral) {
-    for (const DoubleDouble first : {DoubleDouble(1), step(pairs)}) append_geometric(frequencies, first, step(pairs / 2), pairs / 2);
+    for (const DoubleDouble first : {DoubleDouble(1), step(pairs)})
+      append_geometric(frequencies, first, step(pairs / 2), pairs / 2);
   } else {
     append_geometric(frequencies, 1, step(pairs), pairs);
   }

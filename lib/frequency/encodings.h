@@ -27,7 +27,8 @@ struct SinusoidData {
   // Divides the width of every run of channels that the phasor kernel writes.
   int64_t common_run() const {
     int64_t run = spec.dim;
-    for (const Block& block : blocks) run = std::gcd(run, alternates() || block.width % 2 != 0 ? block.width : block.pairs());
+    for (const Block& block : blocks)
+      run = std::gcd(run, alternates() || block.width % 2 != 0 ? block.width : block.pairs());
     return run;
   }
   bool alternates() const { return spec.layout == Layout::sin_cos || spec.layout == Layout::cos_sin; }

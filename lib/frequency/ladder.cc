@@ -34,8 +34,8 @@ bool make_ladder(Status& status, const std::vector<Frequency>& frequencies, int6
   for (size_t i = 0; i < frequencies.size(); ++i) {
     if (!(std::abs(frequencies[i].radians.hi) <= kMaxRadians)) {
       return refuse(status, StatusCode::invalid_argument,
-                    "the spec gives pair %zu a frequency of %g; it must be finite and at most 2^20 radians a position", i,
-                    frequencies[i].radians.hi);
+                    "the spec gives pair %zu a frequency of %g; it must be finite and at most 2^20 radians a position",
+                    i, frequencies[i].radians.hi);
     }
     const DoubleDouble turns = frequencies[i].radians * turns_per_radian;
     const uint64_t fraction = fraction_of_turn(turns);

@@ -42,7 +42,11 @@ constexpr Preset kPresets[] = {
     {.name = "musicgen", .layout = kCosines, .denominator = kLessOne, .pad_odd = true},
     {.name = "diffusers-timestep", .layout = kSines, .denominator = kLessOne, .pad_odd = true},
     {.name = "ggml-timestep", .layout = kCosines, .denominator = Denominator::pairs, .pad_odd = true},
-    {.name = "phasor", .layout = Layout::cos_sin, .denominator = Denominator::width, .dim_multiple = 2, .first_index = 1},
+    {.name = "phasor",
+     .layout = Layout::cos_sin,
+     .denominator = Denominator::width,
+     .dim_multiple = 2,
+     .first_index = 1},
     {.name = "mae", .layout = kSines, .dim_multiple = 4, .axes = 2, .shares = {{1, 8}, {0, 8}}},
     {.name = "diffusers-3d", .layout = kSines, .dim_multiple = 16, .axes = 3, .shares = {{0, 4}, {2, 6}, {1, 6}}},
     {.name = "detr", .layout = Layout::sin_cos, .dim_multiple = 4, .axes = 2, .shares = {{0, 8}, {1, 8}}},
@@ -85,15 +89,16 @@ std::vector<const char*> sinusoid_preset_names() {
 
 Result<SinusoidSpec> sinusoid_preset(std::string_view name, int64_t dim) {
   Status status;
-  const Preset* preset = std::find_if(std::begin(kPresets), std::end(kPresets), [&](const Preset& p) { return name == p.name; });
+  const Preset* preset =
+      std::find_if(std::begin(kPresets), std::end(kPresets), [&](const Preset& p) { return name == p.name; });
   if (preset == std::end(kPresets)) {
     std::string known;
     for (const Preset& each : kPresets) known.append(" ").append(each.name);
     detail::refuse(status, StatusCode::invalid_argument, "there is no preset '%s'; there are:%s",
                    std::string(name.substr(0, 40)).c_str(), known.c_str());
   } else if (dim % preset->dim_multiple != 0) {
-    detail::refuse(status, StatusCode::invalid_argument, "dim is %" PRId64 "; for %s it must be a multiple of %" PRId64, dim,
-                   preset->name, preset->dim_multiple);
+    detail::refuse(status, StatusCode::invalid_argument, "dim is %" PRId64 "; for %s it must be a multiple of %" PRId64,
+                   dim, preset->name, preset->dim_multiple);
   } else if (detail::require(status, dim >= 1 && dim <= kMaxChannels, "dim", dim, "in [1, 65536]")) {
     return spec_of(*preset, dim);
   }

@@ -12,31 +12,35 @@ namespace {
 bool check_shape(Status& status, const RotarySpec& spec) {
   const int64_t span = spec.rotary_dim;
   const int64_t block = spec.block_dim;
-  return require(status, spec.head_dim >= 1 && spec.head_dim <= kMaxChannels, "head_dim", spec.head_dim, "in [2, 65536]") &&
-         require(status, span >= 2 && span <= spec.head_dim && span % 2 == 0, "rotary_dim", span, "even, and in [2, head_dim]") &&
+  return require(status, spec.head_dim >= 1 && spec.head_dim <= kMaxChannels, "head_dim", spec.head_dim,
+                 "in [2, 65536]") &&
+         require(status, span >= 2 && span <= spec.head_dim && span % 2 == 0, "rotary_dim", span,
+                 "even, and in [2, head_dim]") &&
          require_enum(status, "pairing", spec.pairing, Pairing::deinterleave) &&
          require_enum(status, "span", spec.span, Span::trailing) &&
          require(status, spec.pairing != Pairing::deinterleave || span <= kMaxDeinterleavedSpan, "rotary_dim", span,
                  "at most 1024 to de-interleave") &&
-         require(status, block == 0 || (block > 0 && block % 2 == 0 && span % block == 0 && spec.pairing == Pairing::half),
+         require(status,
+                 block == 0 || (block > 0 && block % 2 == 0 && span % block == 0 && spec.pairing == Pairing::half),
                  "block_dim", block, "0, or with half pairing an even divisor of rotary_dim") &&
-         require(status, spec.frequencies.empty() || std::ssize(spec.frequencies) == span / 2, "the number of frequencies",
-                 spec.frequencies.size(), "rotary_dim / 2");
+         require(status, spec.frequencies.empty() || std::ssize(spec.frequencies) == span / 2,
+                 "the number of frequencies", spec.frequencies.size(), "rotary_dim / 2");
 }
 
 bool build(Status& status, RotaryData& data) {
   RotarySpec& spec = data.spec;
   if (spec.rotary_dim == 0) spec.rotary_dim = spec.head_dim;
-  if (!check_shape(status, spec) || !check_axes(status, spec.axes, spec.rotary_dim / 2) || !check_scaling(status, spec)) {
+  if (!check_shape(status, spec) || !check_axes(status, spec.axes, spec.rotary_dim / 2) ||
+      !check_scaling(status, spec)) {
     return false;
   }
   std::vector<Frequency> frequencies = lay_out_pairs(spec, scaled_log_base(spec));
   if (!scale_frequencies(status, spec, frequencies)) return false;
   data.frequencies.reserve(frequencies.size());
   for (Frequency& frequency : frequencies) {
- if (spec.reversed) frequency.radians = -frequency.radians;
- data.frequencies.push_back(frequency.radians.hi);
- }
+    if (spec.reversed) frequency.radians = -frequency.radians;
+    data.frequencies.push_back(frequency.radians.hi);
+  }
   data.magnitude = magnitude_of(spec.scaling);
 
   const int64_t first = spec.span == Span::leading ? 0 : spec.head_dim - spec.rotary_dim;

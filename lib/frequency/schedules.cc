@@ -24,12 +24,13 @@ bool is_length(Status& status, const char* name, int64_t value) {
 
 bool one_divisor_a_pair(Status& status, const char* name, const std::vector<double>& divisors, int64_t pairs) {
   if (static_cast<int64_t>(divisors.size()) != pairs) {
-    return refuse(status, StatusCode::invalid_argument, "%s has %zu values; it must have one for each of %" PRId64 " pairs",
-                  name, divisors.size(), pairs);
+    return refuse(status, StatusCode::invalid_argument,
+                  "%s has %zu values; it must have one for each of %" PRId64 " pairs", name, divisors.size(), pairs);
   }
   const auto bad = std::find_if_not(divisors.begin(), divisors.end(), is_positive);
-  return bad == divisors.end() || refuse(status, StatusCode::invalid_argument, "%s[%td] is %g; it must be positive and finite",
-                                         name, bad - divisors.begin(), *bad);
+  return bad == divisors.end() ||
+         refuse(status, StatusCode::invalid_argument, "%s[%td] is %g; it must be positive and finite", name,
+                bad - divisors.begin(), *bad);
 }
 
 void divide_each(std::vector<Frequency>& frequencies, const std::vector<double>& divisors) {
@@ -67,9 +68,10 @@ bool apply_yarn(Status& status, const RotarySpec& spec, std::vector<Frequency>& 
   low = std::max(low, DoubleDouble(0));
   high = std::min(high, DoubleDouble(width - 1));
   if (high < low) {
-    return refuse(status, StatusCode::invalid_argument,
-                  "YaRN's ramp runs backwards, from pair %g to %g; check original_length, base, beta_fast and beta_slow",
-                  low.hi, high.hi);
+    return refuse(
+        status, StatusCode::invalid_argument,
+        "YaRN's ramp runs backwards, from pair %g to %g; check original_length, base, beta_fast and beta_slow", low.hi,
+        high.hi);
   }
   const DoubleDouble run = low < high ? high - low : 0.001;
   for (size_t i = 0; i < frequencies.size(); ++i) {
@@ -82,26 +84,28 @@ bool apply_yarn(Status& status, const RotarySpec& spec, std::vector<Frequency>& 
 bool check_schedule(Status& status, const RotarySpec& spec) {
   const Scaling& s = spec.scaling;
   const auto on_own_ladder = [&] {
-    return spec.frequencies.empty() ||
-           refuse(status, StatusCode::invalid_argument, "this schedule works on the base, so it cannot take frequencies");
+    return spec.frequencies.empty() || refuse(status, StatusCode::invalid_argument,
+                                              "this schedule works on the base, so it cannot take frequencies");
   };
   const auto has_original = [&] { return is_length(status, "scaling.original_length", s.original_length); };
   const auto has_length = [&] { return is_length(status, "scaling.length", s.length); };
   switch (s.schedule) {
-    case Schedule::none: return require(status, s.factor == 1, "scaling.factor", s.factor, "1 when there is no schedule");
+    case Schedule::none:
+      return require(status, s.factor == 1, "scaling.factor", s.factor, "1 when there is no schedule");
     case Schedule::linear: return true;
     case Schedule::dynamic_ntk: return on_own_ladder() && has_original() && has_length();
     case Schedule::ntk_alpha: return on_own_ladder();
     case Schedule::yarn:
-      return on_own_ladder() && has_original() && require(status, spec.base > 1, "base", spec.base, "above 1 for YaRN") &&
+      return on_own_ladder() && has_original() &&
+             require(status, spec.base > 1, "base", spec.base, "above 1 for YaRN") &&
              require(status, spec.axes.layout != AxisLayout::axial && spec.axes.layout != AxisLayout::pixtral,
                      "axes.layout", static_cast<int>(spec.axes.layout), "one with a single ladder for YaRN") &&
              positive(status, "scaling.beta_fast", s.beta_fast) && positive(status, "scaling.beta_slow", s.beta_slow) &&
              finite(status, "scaling.mscale", s.mscale) && finite(status, "scaling.mscale_all_dim", s.mscale_all_dim);
     case Schedule::llama3:
       return has_original() && positive(status, "scaling.low_freq_factor", s.low_freq_factor) &&
-             require(status, is_positive(s.high_freq_factor) && s.high_freq_factor >= s.low_freq_factor, "scaling.high_freq_factor",
-                     s.high_freq_factor, "at least low_freq_factor");
+             require(status, is_positive(s.high_freq_factor) && s.high_freq_factor >= s.low_freq_factor,
+                     "scaling.high_freq_factor", s.high_freq_factor, "at least low_freq_factor");
     case Schedule::longrope:
       return has_original() && has_length() &&
              one_divisor_a_pair(status, "scaling.short_factors", s.short_factors, spec.rotary_dim / 2) &&

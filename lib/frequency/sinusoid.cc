@@ -14,8 +14,8 @@ bool check_grid(Status& status, const SinusoidData& data) {
   int64_t sum = 0;
   for (const GridBlock& block : spec.grid) {
     if (!require(status, block.axis >= 0 && block.axis < kMaxAxes, "a grid block's axis", block.axis, "in [0, 7]") ||
-        !require(status, block.dim >= 2 && block.dim <= kMaxChannels && block.dim % 2 == 0, "a grid block's dim", block.dim,
-                 "even, and in [2, 65536]")) {
+        !require(status, block.dim >= 2 && block.dim <= kMaxChannels && block.dim % 2 == 0, "a grid block's dim",
+                 block.dim, "even, and in [2, 65536]")) {
       return false;
     }
     sum += block.dim;
@@ -35,7 +35,8 @@ bool check(Status& status, const SinusoidData& data) {
                  "positive and finite, or 0") &&
          require(status, is_position(spec.first_index), "first_index", spec.first_index, "below 2^31 in size") &&
          require(status, is_positive(spec.scale), "scale", spec.scale, "positive and finite") &&
-         require(status, is_position(spec.offset), "offset", spec.offset, "below 2^31 in size") && check_grid(status, data);
+         require(status, is_position(spec.offset), "offset", spec.offset, "below 2^31 in size") &&
+         check_grid(status, data);
 }
 
 bool build(Status& status, SinusoidData& data) {
@@ -50,10 +51,11 @@ bool build(Status& status, SinusoidData& data) {
     axes = std::max(axes, part.axis + 1);
     const int64_t width = std::min(part.dim, filled - channel);
     if (width == 0) continue;
-    const DoubleDouble step = -log_base / (spec.denominator == 0 ? static_cast<double>(part.dim) / 2 : spec.denominator);
+    const DoubleDouble step =
+        -log_base / (spec.denominator == 0 ? static_cast<double>(part.dim) / 2 : spec.denominator);
     data.blocks.push_back({channel, width, std::ssize(frequencies)});
-    append_geometric(frequencies, exp(step * static_cast<double>(spec.first_index)) * spec.scale, exp(step), (width + 1) / 2,
-                     part.axis);
+    append_geometric(frequencies, exp(step * static_cast<double>(spec.first_index)) * spec.scale, exp(step),
+                     (width + 1) / 2, part.axis);
     channel += width;
   }
   return make_ladder(status, frequencies, axes, data.ladder);

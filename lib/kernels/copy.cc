@@ -20,7 +20,8 @@ HWY_INLINE void copy_vectors(D d, const CopyJob job) {
   for (int64_t r = 0; r < job.count; ++r) {
     const auto* from = job.from.row<const uint8_t>(r);
     auto* to = job.to.row<uint8_t>(r);
-    for (int64_t at = 0; at < last; at += static_cast<int64_t>(hn::Lanes(d))) hn::StoreU(hn::LoadU(d, from + at), d, to + at);
+    for (int64_t at = 0; at < last; at += static_cast<int64_t>(hn::Lanes(d)))
+      hn::StoreU(hn::LoadU(d, from + at), d, to + at);
     hn::StoreU(hn::LoadU(d, from + last), d, to + last);
   }
 }
@@ -42,5 +43,5 @@ namespace posenc::detail {
 const Kernel<CopyJob> copy_rows = POSENC_BY_TARGET(copy);
 
 void fence_streaming_stores() { hwy::FlushStream(); }
-}
+}  // namespace posenc::detail
 #endif

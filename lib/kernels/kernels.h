@@ -93,9 +93,9 @@ struct MixJob {
   Rows y = {};
   float scale = 1;
   const float* row_scales = nullptr;  // one a row, in place of scale
-  int64_t rows_ahead = 0;  // how far to prefetch
-  Rows next_x = {};  // the next job's rows, at least rows_ahead of them
-  Rows next_out = {};  // absent: the output is not prefetched
+  int64_t rows_ahead = 0;             // how far to prefetch
+  Rows next_x = {};                   // the next job's rows, at least rows_ahead of them
+  Rows next_out = {};                 // absent: the output is not prefetched
 };
 extern const Kernel<MixJob> mix_rows;
 
@@ -127,8 +127,8 @@ struct SumJob {
 };
 extern const Kernel<SumJob> sum_rows;
 
-// out = x * factors[r] * (gain_offset + gain) or, with centers, (x - centers[r]) * factors[r] * gain + bias, where x is f32
-// and the bias has the gain's type. Either may be absent.
+// out = x * factors[r] * (gain_offset + gain) or, with centers, (x - centers[r]) * factors[r] * gain + bias, where x is
+// f32 and the bias has the gain's type. Either may be absent.
 struct NormJob {
   Rows x;
   Rows out;

@@ -19,11 +19,19 @@
 
 // The targets' versions of a function, in the order of core/target.h.
 #if HWY_ARCH_X86
-#define POSENC_BY_TARGET(f) \
-  { {HWY_CHOOSE_SSE2(f), HWY_CHOOSE_AVX2(f), HWY_CHOOSE_AVX3(f), HWY_CHOOSE_AVX3_ZEN4(f)} }
+#define POSENC_BY_TARGET(f)                                                               \
+  {                                                                                       \
+    {                                                                                     \
+      HWY_CHOOSE_SSE2(f), HWY_CHOOSE_AVX2(f), HWY_CHOOSE_AVX3(f), HWY_CHOOSE_AVX3_ZEN4(f) \
+    }                                                                                     \
+  }
 #else
-#define POSENC_BY_TARGET(f) \
-  { {HWY_CHOOSE_NEON_WITHOUT_AES(f), HWY_CHOOSE_NEON(f), HWY_CHOOSE_NEON_BF16(f), nullptr} }
+#define POSENC_BY_TARGET(f)                                                                \
+  {                                                                                        \
+    {                                                                                      \
+      HWY_CHOOSE_NEON_WITHOUT_AES(f), HWY_CHOOSE_NEON(f), HWY_CHOOSE_NEON_BF16(f), nullptr \
+    }                                                                                      \
+  }
 #endif
 
 // Without masked loads a partial vector takes a ladder of branches, which is kept out of line.
@@ -74,8 +82,12 @@ HWY_INLINE Partial zipped(Partial where, int64_t half) {
 
 // Zeroes the lanes that a sum must not count.
 HWY_INLINE VF fresh(VF v, Whole /*where*/) { return v; }
-HWY_INLINE VF fresh(VF v, Overlapping where) { return hn::IfThenZeroElse(hn::FirstN(Floats(), static_cast<size_t>(where.seen)), v); }
-HWY_INLINE VF fresh(VF v, Partial where) { return hn::IfThenElseZero(hn::FirstN(Floats(), static_cast<size_t>(where.count)), v); }
+HWY_INLINE VF fresh(VF v, Overlapping where) {
+  return hn::IfThenZeroElse(hn::FirstN(Floats(), static_cast<size_t>(where.seen)), v);
+}
+HWY_INLINE VF fresh(VF v, Partial where) {
+  return hn::IfThenElseZero(hn::FirstN(Floats(), static_cast<size_t>(where.count)), v);
+}
 
 // An element type's lanes, and the integers that carry their bits to and from memory.
 template <class T>
@@ -116,7 +128,8 @@ HWY_INLINE VF load(const T* row, Whole where) {
 }
 template <class T>
 POSENC_PARTIAL VF load(const T* row, Partial where) {
-  return widen<T>(hn::LoadN(StoredLanes<T>(), reinterpret_cast<const Stored<T>*>(row) + where.at, static_cast<size_t>(where.count)));
+  return widen<T>(hn::LoadN(StoredLanes<T>(), reinterpret_cast<const Stored<T>*>(row) + where.at,
+                            static_cast<size_t>(where.count)));
 }
 
 template <class T>
@@ -125,7 +138,8 @@ HWY_INLINE void store(VF v, T* row, Whole where) {
 }
 template <class T>
 POSENC_PARTIAL void store(VF v, T* row, Partial where) {
-  hn::StoreN(narrow<T>(v), StoredLanes<T>(), reinterpret_cast<Stored<T>*>(row) + where.at, static_cast<size_t>(where.count));
+  hn::StoreN(narrow<T>(v), StoredLanes<T>(), reinterpret_cast<Stored<T>*>(row) + where.at,
+             static_cast<size_t>(where.count));
 }
 
 // In as few aligned pieces as the address allows.
@@ -173,7 +187,9 @@ HWY_INLINE Pair load_zipped(const T* row, Where where) {
   const VF upper = in_register(load(row, zipped(where, 1)));
   return {hn::ConcatEven(Floats(), upper, lower), hn::ConcatOdd(Floats(), upper, lower)};
 }
-HWY_INLINE Pair zip(VF a, VF b) { return {hn::InterleaveWholeLower(Floats(), a, b), hn::InterleaveWholeUpper(Floats(), a, b)}; }
+HWY_INLINE Pair zip(VF a, VF b) {
+  return {hn::InterleaveWholeLower(Floats(), a, b), hn::InterleaveWholeUpper(Floats(), a, b)};
+}
 template <class T, class Where>
 HWY_INLINE void store_zipped(VF a, VF b, T* row, Where where, bool streaming) {
   const Pair both = zip(a, b);
@@ -202,7 +218,9 @@ HWY_INLINE void prefetch_pairs(const T* row, int64_t partner, int64_t pairs) {
 // (a + ib) * (cos + i sin). The one place where a pair is turned.
 HWY_INLINE VF turned_first(VF a, VF b, VF cos, VF sin) { return hn::NegMulAdd(b, sin, hn::Mul(a, cos)); }
 HWY_INLINE VF turned_second(VF a, VF b, VF cos, VF sin) { return hn::MulAdd(a, sin, hn::Mul(b, cos)); }
-HWY_INLINE Pair turned(Pair x, VF cos, VF sin) { return {turned_first(x.a, x.b, cos, sin), turned_second(x.a, x.b, cos, sin)}; }
+HWY_INLINE Pair turned(Pair x, VF cos, VF sin) {
+  return {turned_first(x.a, x.b, cos, sin), turned_second(x.a, x.b, cos, sin)};
+}
 
 // Calls visit(T{}) with the value type's C++ type.
 template <class Visit>
@@ -263,7 +281,8 @@ Steps(Compute, Write) -> Steps<Compute, Write>;
 // The usual second step of a sweep.
 template <class Out>
 HWY_INLINE auto writer(const Rows& out, int64_t r) {
-  return [row = out.row<Out>(r), streaming = out.streaming](auto where, VF v) POSENC_INLINE { store(v, row, where, streaming); };
+  return [row = out.row<Out>(r), streaming = out.streaming](auto where, VF v)
+             POSENC_INLINE { store(v, row, where, streaming); };
 }
 
 // Calls add(where) from `first` to the end of a row, in order. add passes what it sums through fresh().

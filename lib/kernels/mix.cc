@@ -15,7 +15,9 @@ namespace {
 template <class T>
 HWY_INLINE const T* row_ahead(const MixJob& job, const Rows& rows, const Rows& next, int64_t r) {
   const int64_t later = r + job.rows_ahead;
-  return later < job.count ? rows.row<const T>(later) : next.data ? next.row<const T>(later - job.count) : rows.row<const T>(r);
+  return later < job.count ? rows.row<const T>(later)
+         : next.data       ? next.row<const T>(later - job.count)
+                           : rows.row<const T>(r);
 }
 
 template <class In, class Out, Mix kMix, class Other>
@@ -26,10 +28,11 @@ HWY_NOINLINE void mix_typed(const MixJob& shared) {
     const Other* y = kMix == Mix::copy ? nullptr : job.y.row<const Other>(r);
     const VF scale = hn::Set(Floats(), job.row_scales ? job.row_scales[r] : job.scale);
     const In* x_ahead = row_ahead<In>(job, job.x, job.next_x, r);
-    const Out* out_ahead = job.next_out.data ? row_ahead<Out>(job, job.out, job.next_out, r) : reinterpret_cast<const Out*>(x);
+    const Out* out_ahead =
+        job.next_out.data ? row_ahead<Out>(job, job.out, job.next_out, r) : reinterpret_cast<const Out*>(x);
     return Steps{[=](auto where) POSENC_INLINE {
                    hwy::Prefetch(x_ahead + where.at);
- hwy::Prefetch(out_ahead + where.at);
+                   hwy::Prefetch(out_ahead + where.at);
                    if constexpr (kMix == Mix::add) return hn::MulAdd(load(x, where), scale, load(y, where));
                    const VF scaled = hn::Mul(load(x, where), scale);
                    return kMix == Mix::copy ? scaled : hn::Mul(scaled, load(y, where));
@@ -43,7 +46,8 @@ void mix(const MixJob& job) {
     with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
       if (job.mix == Mix::copy) return mix_typed<In, Out, Mix::copy, float>(job);
       with_value_type(job.y.type, [&]<class Other>(Other) POSENC_INLINE {
-        return job.mix == Mix::add ? mix_typed<In, Out, Mix::add, Other>(job) : mix_typed<In, Out, Mix::multiply, Other>(job);
+        return job.mix == Mix::add ? mix_typed<In, Out, Mix::add, Other>(job)
+                                   : mix_typed<In, Out, Mix::multiply, Other>(job);
       });
     });
   };

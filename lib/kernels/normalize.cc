@@ -24,7 +24,8 @@ HWY_NOINLINE void normalize_typed(const NormJob& shared) {
     const VF factor = hn::Set(d, job.factors[r]);
     return Steps{[=, x = job.x.row<const In>(r)](auto where) POSENC_INLINE {
                    VF v = hn::Mul(kCentered ? hn::Sub(load(x, where), center) : load(x, where), factor);
-                   if (HWY_LIKELY(gain != nullptr)) v = hn::Mul(v, kCentered ? load(gain, where) : hn::Add(load(gain, where), gain_offset));
+                   if (HWY_LIKELY(gain != nullptr))
+                     v = hn::Mul(v, kCentered ? load(gain, where) : hn::Add(load(gain, where), gain_offset));
                    return kCentered && HWY_LIKELY(bias != nullptr) ? hn::Add(v, load(bias, where)) : v;
                  },
                  writer<Out>(job.out, r)};

@@ -14,7 +14,8 @@ namespace {
 
 // Stores what phasors_of(r), a function of the place in the row, gives for each of the job's tokens.
 template <class PhasorsOf>
-HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool scaled, bool negate_sin, const PhasorsOf& phasors_of) {
+HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool scaled, bool negate_sin,
+                              const PhasorsOf& phasors_of) {
   const int64_t stride = job.stride;
   float* const cos = job.cos;
   float* const sin = job.sin;
@@ -90,7 +91,8 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
       const VD axis = hn::PromoteTo(d, hn::LoadU(hn::Rebind<int32_t, Doubles>(), ladder->axis.data() + pair));
       p = hn::IfThenElse(hn::Eq(axis, hn::Set(d, static_cast<double>(a))), hn::Set(d, coordinates[a]), p);
     }
-    if (learned.frequencies.data != nullptr) return fraction_bits(hn::Mul(hn::MulAdd(p, frequency, offset), turns_per_radian));
+    if (learned.frequencies.data != nullptr)
+      return fraction_bits(hn::Mul(hn::MulAdd(p, frequency, offset), turns_per_radian));
     const VD turns = hn::Mul(p, hn::LoadU(d, ladder->turns.data() + pair));
     return fraction_bits(kLearned ? hn::MulAdd(offset, turns_per_radian, turns) : turns);
   };
@@ -100,7 +102,8 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
       const VF frequency = load_learned(learned.frequencies, r, learned.one_frequency, first, where);
       const VF offset = load_learned(learned.phases, r, learned.one_phase, first, where);
       const VU lower = phase_bits(first + where.at, hn::PromoteLowerTo(d, frequency), hn::PromoteLowerTo(d, offset));
-      const VU upper = phase_bits(first + where.at + kLanes / 2, hn::PromoteUpperTo(d, frequency), hn::PromoteUpperTo(d, offset));
+      const VU upper =
+          phase_bits(first + where.at + kLanes / 2, hn::PromoteUpperTo(d, frequency), hn::PromoteUpperTo(d, offset));
       const Pair p = cos_sin(hn::ConcatEven(Words(), upper, lower));
       if constexpr (!kLearned) return p;
       const VF nan_or_zero = hn::Add(hn::Sub(frequency, frequency), hn::Sub(offset, offset));  // integers lose a NaN
@@ -127,7 +130,8 @@ void fill(const PhasorJob& job) {
   if (source.positions->is_real()) return from_reals<false>(job);
   if (source.positions->axes() > 1) return from_integers<true>(job);
   if (job.scale == 1 && job.layout == PhasorLayout::planes) return from_integers<false, true>(job);
-  if (job.scale == 1 && job.layout == PhasorLayout::sin_cos) return from_integers<false, true, PhasorLayout::sin_cos>(job);
+  if (job.scale == 1 && job.layout == PhasorLayout::sin_cos)
+    return from_integers<false, true, PhasorLayout::sin_cos>(job);
   from_integers<false>(job);
 }
 

@@ -18,7 +18,8 @@ HWY_NOINLINE void polar_typed(const PolarJob& shared) {
   sweep(job.count, job.width, [&](int64_t r) POSENC_INLINE {
     return Steps{[&, x = job.amplitudes.row<const float>(r), row = r * job.phasor_stride](auto where) POSENC_INLINE {
                    const VF amplitude = load(x, where);
-                   return Pair{hn::Mul(amplitude, load(job.cos + row, where)), hn::Mul(amplitude, load(job.sin + row, where))};
+                   return Pair{hn::Mul(amplitude, load(job.cos + row, where)),
+                               hn::Mul(amplitude, load(job.sin + row, where))};
                  },
                  [&, out = job.out.row<Out>(r)](auto where, Pair z) POSENC_INLINE {
                    if constexpr (!kPlanes) return store_zipped(z.a, z.b, out, where, job.out.streaming);

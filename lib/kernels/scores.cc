@@ -18,7 +18,8 @@ namespace {
 // The queries as f32, in the order in which the keys' vectors meet them. Lanes that repeat others are 0.
 using StagedQueries = Pair[kScoredPairsAtOnce / kLanes][kQueriesAtOnce];
 
-// Keys go a few at a time, which shares the queries' loads and hides the latency. They leave one vector of partial sums for each query.
+// Keys go a few at a time, which shares the queries' loads and hides the latency. They leave one vector of partial sums
+// for each query.
 constexpr int64_t kKeysAtOnce = HWY_ARCH_X86 && kLanes < 16 ? 2 : 4;  // as the registers allow
 using Partials = float[kQueriesAtOnce][kLanes / kKeysAtOnce][kLanes];
 
@@ -67,9 +68,11 @@ HWY_NOINLINE void stage(const ScoresJob& job, StagedQueries& staged) {
   }
 }
 
-// Takes a multiple of kKeysAtOnce keys, or one key that many times. `last` is the row's last vector, which may overlap the one before it.
+// Takes a multiple of kKeysAtOnce keys, or one key that many times. `last` is the row's last vector, which may overlap
+// the one before it.
 template <class T, Channels kChannels, int64_t kQueries, class Last>
-HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count, Last last, Partials& partials) {
+HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count, Last last,
+                           Partials& partials) {
   constexpr bool kPaired = kChannels != Channels::unpaired;
   const int64_t partner = job.partner;
   const int64_t lookahead = job.lookahead;
@@ -79,10 +82,11 @@ HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, i
   const float* cos = job.cos + first * job.phasor_stride;
   const float* sin = job.sin + first * job.phasor_stride;
   float* partial = partials[0][first % kLanes / kKeysAtOnce];
-  for (const float* end = partial + (count + kKeysAtOnce - 1) / kKeysAtOnce * kLanes; partial != end;
-       partial += kLanes, row += kKeysAtOnce * key_step, cos += kKeysAtOnce * phasor_step, sin += kKeysAtOnce * phasor_step) {
+  for (const float* end = partial + (count + kKeysAtOnce - 1) / kKeysAtOnce * kLanes; partial != end; partial += kLanes,
+                    row += kKeysAtOnce * key_step, cos += kKeysAtOnce * phasor_step, sin += kKeysAtOnce * phasor_step) {
     VF sums[kKeysAtOnce][kQueries];
-    unrolled<kKeysAtOnce * kQueries>([&](auto i) POSENC_INLINE { sums[i / kQueries][i % kQueries] = hn::Zero(Floats()); });
+    unrolled<kKeysAtOnce * kQueries>([&](auto i)
+                                         POSENC_INLINE { sums[i / kQueries][i % kQueries] = hn::Zero(Floats()); });
     const Pair(*query)[kQueriesAtOnce] = queries;
     const auto add = [&](auto where) POSENC_INLINE {
       Pair x[kKeysAtOnce];
@@ -92,7 +96,9 @@ HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, i
         hwy::Prefetch(ahead + (kPaired ? 2 : 1) * where.at);
         if (kPaired && sizeof(T) * kLanes >= 64) hwy::Prefetch(ahead + 2 * where.at + kLanes);
         x[k] = load_piece<kChannels>(key, partner, where);
-        if (kPaired) x[k] = turned(x[k], in_register(load(cos + k * phasor_step, where)), in_register(load(sin + k * phasor_step, where)));
+        if (kPaired)
+          x[k] = turned(x[k], in_register(load(cos + k * phasor_step, where)),
+                        in_register(load(sin + k * phasor_step, where)));
       });
       unrolled<kQueries>([&](auto q) POSENC_INLINE {
         const VF a = in_register((*query)[q].a);
@@ -105,26 +111,33 @@ HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, i
     };
     for (int64_t at = 0; at < last.at; at += kLanes, ++query) add(Whole{at});
     add(last);
-    unrolled<kQueries>([&](auto q) POSENC_INLINE { hn::Store(fold<kKeysAtOnce>([&](int64_t k) POSENC_INLINE { return sums[k][q]; }), Floats(), partial + q * (kLanes / kKeysAtOnce) * kLanes); });
+    unrolled<kQueries>([&](auto q) POSENC_INLINE {
+      hn::Store(fold<kKeysAtOnce>([&](int64_t k) POSENC_INLINE { return sums[k][q]; }), Floats(),
+                partial + q * (kLanes / kKeysAtOnce) * kLanes);
+    });
   }
 }
 
-void multiply_keys(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count, Partials& partials) {
+void multiply_keys(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count,
+                   Partials& partials) {
   with_piece_type(job.keys.type, job.key_channels, [&]<class T, Channels kChannels>() POSENC_INLINE {
     unrolled<kQueriesAtOnce>([&](auto q) POSENC_INLINE {
       if (job.query_count != q + 1) return;
-      if (job.size < kLanes) return multiply<T, kChannels, q + 1>(job, queries, first, count, Partial{0, job.size}, partials);
+      if (job.size < kLanes)
+        return multiply<T, kChannels, q + 1>(job, queries, first, count, Partial{0, job.size}, partials);
       multiply<T, kChannels, q + 1>(job, queries, first, count, Whole{job.size - kLanes}, partials);
     });
   });
 }
 
-HWY_NOINLINE void multiply_lone_key(const ScoresJob& job, const StagedQueries& queries, int64_t key, Partials& partials) {
+HWY_NOINLINE void multiply_lone_key(const ScoresJob& job, const StagedQueries& queries, int64_t key,
+                                    Partials& partials) {
   constexpr int64_t kLanesPerKey = kLanes / kKeysAtOnce;
   HWY_ALIGN Partials repeated;
   multiply_keys(job, queries, key, 1, repeated);
   const int64_t group = key % kLanes / kKeysAtOnce;
-  for (int64_t q = 0; q < job.query_count; ++q) std::copy_n(repeated[q][group], kLanesPerKey, partials[q][group] + key % kKeysAtOnce * kLanesPerKey);
+  for (int64_t q = 0; q < job.query_count; ++q)
+    std::copy_n(repeated[q][group], kLanesPerKey, partials[q][group] + key % kKeysAtOnce * kLanesPerKey);
 }
 
 template <class Where>
@@ -140,7 +153,8 @@ HWY_INLINE void write_scores(const ScoresJob& job, const Partials& partials, Whe
 void score(const ScoresJob& job) {
   StagedQueries queries;
   HWY_ALIGN Partials partials;
-  with_piece_type(job.queries.type, job.query_channels, [&]<class T, Channels kChannels>() POSENC_INLINE { stage<T, kChannels>(job, queries); });
+  with_piece_type(job.queries.type, job.query_channels,
+                  [&]<class T, Channels kChannels>() POSENC_INLINE { stage<T, kChannels>(job, queries); });
   for (int64_t first = 0; first < job.key_count; first += kLanes) {
     const int64_t count = HWY_MIN(kLanes, job.key_count - first);
     const int64_t grouped = count / kKeysAtOnce * kKeysAtOnce;

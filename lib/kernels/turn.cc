@@ -23,7 +23,8 @@ struct Unit {
 
   template <class In, class Where>
   HWY_INLINE Pair turn(const In* row, int64_t partner, Where where) const {
-    return turned(load_pairs<kPairing == Pairing::half ? Channels::half : Channels::adjacent>(row, partner, where), cos, sin);
+    return turned(load_pairs < kPairing == Pairing::half ? Channels::half : Channels::adjacent > (row, partner, where),
+                  cos, sin);
   }
 
   template <class Out, class Where>
@@ -51,7 +52,8 @@ struct Unit<Pairing::adjacent> {
   HWY_INLINE Pair turn(const In* row, int64_t /*partner*/, Where where) const {
     const VF a = in_register(load(row, zipped(where, 0)));
     const VF b = in_register(load(row, zipped(where, 1)));
-    return {turned_second(hn::Reverse2(Floats(), a), a, cos.a, sin.a), turned_second(hn::Reverse2(Floats(), b), b, cos.b, sin.b)};
+    return {turned_second(hn::Reverse2(Floats(), a), a, cos.a, sin.a),
+            turned_second(hn::Reverse2(Floats(), b), b, cos.b, sin.b)};
   }
 
   template <class Out, class Where>
@@ -92,10 +94,12 @@ HWY_NOINLINE void turn_columns(const TurnJob& job, int64_t first, Last last) {
     for (int64_t left = job.heads; left > 0; --left, in += in_stride, out += out_stride) {
       const auto* from = reinterpret_cast<const In*>(in);
       auto* to = reinterpret_cast<Out*>(out);
-      if (HWY_UNLIKELY(lookahead != 0)) prefetch_pairs<kInStep>(reinterpret_cast<const In*>(in + lookahead), in_partner, count * kLanes);
+      if (HWY_UNLIKELY(lookahead != 0))
+        prefetch_pairs<kInStep>(reinterpret_cast<const In*>(in + lookahead), in_partner, count * kLanes);
       HWY_UNROLL(2)
       for (int64_t u = 0; u < count - 2; ++u) {
-        Turner::write(units[u].turn(from, in_partner, Whole{u * kLanes}), to, out_partner, Whole{u * kLanes}, kStreaming);
+        Turner::write(units[u].turn(from, in_partner, Whole{u * kLanes}), to, out_partner, Whole{u * kLanes},
+                      kStreaming);
       }
       if constexpr (kUnits == 1) {
         Turner::write(units[0].turn(from, in_partner, last), to, out_partner, last, kStreaming);
@@ -113,7 +117,8 @@ HWY_NOINLINE void turn_columns(const TurnJob& job, int64_t first, Last last) {
 template <class In, class Out, Pairing kPairing>
 HWY_NOINLINE void turn_typed(const TurnJob& job) {
   if (job.pairs < kLanes) return turn_columns<In, Out, kPairing, 1>(job, 0, Partial{0, job.pairs});
-  const auto many = job.out.streaming ? turn_columns<In, Out, kPairing, kManyUnits, true, Whole> : turn_columns<In, Out, kPairing, kManyUnits, false, Whole>;
+  const auto many = job.out.streaming ? turn_columns<In, Out, kPairing, kManyUnits, true, Whole>
+                                      : turn_columns<In, Out, kPairing, kManyUnits, false, Whole>;
   int64_t first = 0;
   for (; (job.heads > 1 || job.out.streaming) && job.pairs - first >= kMostPairs + kLanes; first += kMostPairs) {
     many(job, first, Whole{kMostPairs - kLanes});
@@ -125,7 +130,8 @@ HWY_NOINLINE void turn_typed(const TurnJob& job) {
   if (last.at > 3 * kLanes || (job.out.streaming && last.at > 0)) return many(job, first, last);
   if (last.at > 2 * kLanes) return turn_columns<In, Out, kPairing, 4>(job, first, last);
   if (last.at > kLanes) return turn_columns<In, Out, kPairing, 3>(job, first, last);
-  return last.at > 0 ? turn_columns<In, Out, kPairing, 2>(job, first, last) : turn_columns<In, Out, kPairing, 1>(job, first, last);
+  return last.at > 0 ? turn_columns<In, Out, kPairing, 2>(job, first, last)
+                     : turn_columns<In, Out, kPairing, 1>(job, first, last);
 }
 
 void turn(const TurnJob& job) {

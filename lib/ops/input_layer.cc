@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "ops/tiles.h"
 #include "ops/sinusoid_rows.h"
+#include "ops/tiles.h"
 
 namespace posenc::detail {
 namespace {
@@ -28,10 +28,12 @@ constexpr int64_t kFloats = 3072;
 class Worker {
  public:
   explicit Worker(const InputLayer& call)
-      : call_(call), target_(call.target), width_(call.width()),
+      : call_(call),
+        target_(call.target),
+        width_(call.width()),
         window_(std::min(width_, call.is_complex() ? kFloats / 2 : kFloats)),
         shared_(call.positions.shared_by_batch() && !call.padding && !call.learned.per_token()),
- rows_per_lookahead_(1 + (kLookahead - 1) / (call.x.width() * size_of(call.x.type))) {}
+        rows_per_lookahead_(1 + (kLookahead - 1) / (call.x.width() * size_of(call.x.type))) {}
 
   void run(const Share& share) {
     const int64_t step = rows_per_tile(window_, call_.is_complex() || call_.norm ? kFloats / 2 : kFloats);
@@ -45,7 +47,8 @@ class Worker {
         for (int64_t c = 0; c < width_; c += span) {
           for (int64_t b = first; b < first + together; ++b) {
             select({b, t, count});
-            look_ahead(b + 1 < first + together ? Tokens{b + 1, t, count} : Tokens{first, t + step, std::min(step, share.tokens.end - t - step)});
+            look_ahead(b + 1 < first + together ? Tokens{b + 1, t, count}
+                                                : Tokens{first, t + step, std::min(step, share.tokens.end - t - step)});
             if (call_.norm) measure();
             for (int64_t w = c; w < std::min(c + span, width_); w += window_) write(window_at(w));
           }
@@ -116,7 +119,8 @@ class Worker {
     if (!call_.table.empty()) return call_.table.rows_at(positions_).from(channels.begin);
     const int64_t stride = whole_lines(channels.size());
     const Tokens key{shared_ ? 0 : tokens_.sequence, tokens_.first, tokens_.count};
-    if (key.sequence == filled_.sequence && key.first == filled_.first && channels.begin == filled_channel_) return Rows::of(tile_, stride);
+    if (key.sequence == filled_.sequence && key.first == filled_.first && channels.begin == filled_channel_)
+      return Rows::of(tile_, stride);
     filled_ = key;
     filled_channel_ = channels.begin;
     const Series counted = Series::over(positions_, key.count);
@@ -124,9 +128,10 @@ class Worker {
     const Tokens at = call_.padding ? Tokens{0, 0, key.count} : key;
     if (call_.is_complex()) {
       const LearnedRows learned = call_.learned.rows(ids_);
-      const PhaseSource source{&positions, call_.sinusoid ? &call_.sinusoid->ladder : nullptr, call_.learned.given() ? &learned : nullptr};
-      fill_phasors(target_, {&source, at.sequence, at.first, at.count, channels.begin, channels.size(), PhasorLayout::planes, tile_,
-                             tile_ + kFloats / 2, stride});
+      const PhaseSource source{&positions, call_.sinusoid ? &call_.sinusoid->ladder : nullptr,
+                               call_.learned.given() ? &learned : nullptr};
+      fill_phasors(target_, {&source, at.sequence, at.first, at.count, channels.begin, channels.size(),
+                             PhasorLayout::planes, tile_, tile_ + kFloats / 2, stride});
     } else {
       fill_sinusoid_rows(target_, *call_.sinusoid, positions, at, channels, Rows::of(tile_, stride));
     }
@@ -138,8 +143,19 @@ class Worker {
     const int64_t x_width = call_.x.width();
     const Range of_x{channels.begin, std::min(channels.end, x_width)};
     if (of_x.size() > 0) {
-      const bool mixes = call_.encoding_width > 0 && (call_.combine == Combine::add || call_.combine == Combine::multiply);
-      MixJob job{x_.from(of_x.begin), out, tokens_.count, of_x.size(), Mix::copy, {}, call_.scale, call_.row_scales.empty() ? nullptr : scales_, rows_ahead_, next_x_.from(of_x.begin), next_out_.from(of_x.begin)};
+      const bool mixes =
+          call_.encoding_width > 0 && (call_.combine == Combine::add || call_.combine == Combine::multiply);
+      MixJob job{x_.from(of_x.begin),
+                 out,
+                 tokens_.count,
+                 of_x.size(),
+                 Mix::copy,
+                 {},
+                 call_.scale,
+                 call_.row_scales.empty() ? nullptr : scales_,
+                 rows_ahead_,
+                 next_x_.from(of_x.begin),
+                 next_out_.from(of_x.begin)};
       if (!call_.type_table.empty()) {
         job.mix = Mix::add;
         job.y = call_.type_table.rows_at(type_ids_).from(of_x.begin);
@@ -157,7 +173,8 @@ class Worker {
     }
     if (channels.end > x_width) {
       const int64_t first = std::max(channels.begin, x_width);
-      convert_rows(target_, encoding({first - x_width, channels.end - x_width}), out.from(first - channels.begin), tokens_.count, channels.end - first);
+      convert_rows(target_, encoding({first - x_width, channels.end - x_width}), out.from(first - channels.begin),
+                   tokens_.count, channels.end - first);
     }
   }
 
@@ -185,18 +202,22 @@ class Worker {
     const Dropout& dropout = call_.dropout;
     uint64_t keys[kMaxTileRows];
     const uint64_t of_sequence = next_key(scramble(dropout.seed), tokens_.sequence, dropout.sequence_offset);
-    for (int64_t r = 0; r < tokens_.count; ++r) keys[r] = next_key(of_sequence, tokens_.first + r, dropout.token_offset);
+    for (int64_t r = 0; r < tokens_.count; ++r)
+      keys[r] = next_key(of_sequence, tokens_.first + r, dropout.token_offset);
     drop_rows(target_, {from, to, tokens_.count, channels.size(), keys,
                         static_cast<uint32_t>(channels.begin) + static_cast<uint32_t>(dropout.channel_offset),
-                        static_cast<int32_t>(dropout.p * 0x1p30F), dropout.p == 1 ? 0 : static_cast<float>(1 / (1 - double{dropout.p}))});
+                        static_cast<int32_t>(dropout.p * 0x1p30F),
+                        dropout.p == 1 ? 0 : static_cast<float>(1 / (1 - double{dropout.p}))});
   }
 
   void write_complex(Range channels, const Rows& amplitudes) {
     const int64_t size = channels.size();
     const bool planes = call_.combine == Combine::complex_planes;
-    const Rows out = call_.out.rows(0, tokens_.sequence, tokens_.first).from(planes ? channels.begin : 2 * channels.begin);
+    const Rows out =
+        call_.out.rows(0, tokens_.sequence, tokens_.first).from(planes ? channels.begin : 2 * channels.begin);
     const auto* cos = encoding(channels).row<const float>(0);
-    polar_rows(target_, {amplitudes, out, tokens_.count, size, planes, call_.out.stride[0] / size_of(out.type), cos, cos + kFloats / 2, whole_lines(size)});
+    polar_rows(target_, {amplitudes, out, tokens_.count, size, planes, call_.out.stride[0] / size_of(out.type), cos,
+                         cos + kFloats / 2, whole_lines(size)});
   }
 
   void write(Range channels) {
@@ -207,8 +228,9 @@ class Worker {
     const Rows before_dropout = drops ? work(channels) : last;
     if (call_.norm) {
       if (width_ > window_) compose(channels, work(channels));
-      normalize_rows(target_, {work(channels), before_dropout, tokens_.count, size, factors_, call_.gain.rows(0, 0, 0).from(channels.begin), 0,
-                               means_, call_.bias.rows(0, 0, 0).from(channels.begin)});
+      normalize_rows(target_, {work(channels), before_dropout, tokens_.count, size, factors_,
+                               call_.gain.rows(0, 0, 0).from(channels.begin), 0, means_,
+                               call_.bias.rows(0, 0, 0).from(channels.begin)});
     } else {
       compose(channels, before_dropout);
     }

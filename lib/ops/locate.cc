@@ -7,8 +7,8 @@
 #include <numbers>
 
 #include "core/overlap.h"
-#include "ops/tiles.h"
 #include "ops/sinusoid_rows.h"
+#include "ops/tiles.h"
 
 namespace posenc {
 namespace detail {
@@ -31,7 +31,8 @@ struct LocateCall {
 
 class Worker {
  public:
-  explicit Worker(const LocateCall& call) : call_(call), sinusoid_(*call.sinusoid), turns_(sinusoid_.ladder.turns.data()) {}
+  explicit Worker(const LocateCall& call)
+      : call_(call), sinusoid_(*call.sinusoid), turns_(sinusoid_.ladder.turns.data()) {}
 
   void locate(int64_t sequence, int64_t first, int64_t count) {
     rows_ = call_.rows.rows(0, sequence, first);
@@ -60,7 +61,8 @@ class Worker {
       if (found.type == DType::i64) found.row<int64_t>(0)[r] = position;
       if (found.type == DType::i32) found.row<int32_t>(0)[r] = static_cast<int32_t>(position);
       if (call_.confidence.empty()) continue;
-      call_.confidence.rows(0, 0, sequence).row<float>(0)[first + r] = position < 0 || energy[r] == 0 ? 0 : similarity[r] / std::sqrt(energy[r]);
+      call_.confidence.rows(0, 0, sequence).row<float>(0)[first + r] =
+          position < 0 || energy[r] == 0 ? 0 : similarity[r] / std::sqrt(energy[r]);
     }
   }
 
@@ -78,18 +80,21 @@ class Worker {
     // The tile's planes are in the row's order, so that the real part of their product is a similarity.
     float* cos = tile_ + (sinusoid_.sine_first() ? kMostPairs : 0);
     float* sin = tile_ + (sinusoid_.sine_first() ? 0 : kMostPairs);
-    fill_phasors(call_.target, {&source, 0, 0, count, pairs.begin, pairs.size(), PhasorLayout::planes, cos, sin, 2 * kMostPairs});
+    fill_phasors(call_.target,
+                 {&source, 0, 0, count, pairs.begin, pairs.size(), PhasorLayout::planes, cos, sin, 2 * kMostPairs});
   }
 
   void correlate(const Rows& rows, int64_t count, Range pairs) {
     const bool adjacent = sinusoid_.alternates();
-    correlate_rows(call_.target, {rows.from(pairs.begin * (adjacent ? 2 : 1)), count, pairs.size(), adjacent ? Channels::adjacent : Channels::half,
-                                  (sinusoid_.blocks[0].width + 1) / 2, tile_, tile_ + kMostPairs, 2 * kMostPairs, real_, imaginary_});
+    correlate_rows(call_.target, {rows.from(pairs.begin * (adjacent ? 2 : 1)), count, pairs.size(),
+                                  adjacent ? Channels::adjacent : Channels::half, (sinusoid_.blocks[0].width + 1) / 2,
+                                  tile_, tile_ + kMostPairs, 2 * kMostPairs, real_, imaginary_});
   }
 
   void guess(double* best, double* runner_up) {
     double guesses[kGuesses];
-    for (int64_t g = 0; g < kGuesses; ++g) guesses[g] = (static_cast<double>(g) + 0.5) * static_cast<double>(call_.limit - 1) / kGuesses;
+    for (int64_t g = 0; g < kGuesses; ++g)
+      guesses[g] = (static_cast<double>(g) + 0.5) * static_cast<double>(call_.limit - 1) / kGuesses;
     const Range slowest = band(sinusoid_.spec.dim / 2, 4);
     fill(guesses, kGuesses, slowest);
     for (int64_t r = 0; r < count_; ++r) {
@@ -109,7 +114,8 @@ class Worker {
     for (Range pairs{sinusoid_.spec.dim / 2, 0}; pairs.begin > 0;) {
       pairs = band(pairs.begin, 2);
       double frequency = 0;
-      for (int64_t k = pairs.begin; k < pairs.end; ++k) frequency += 2 * std::numbers::pi * turns_[k] / static_cast<double>(pairs.size());
+      for (int64_t k = pairs.begin; k < pairs.end; ++k)
+        frequency += 2 * std::numbers::pi * turns_[k] / static_cast<double>(pairs.size());
       const double added = static_cast<double>(pairs.size()) * frequency * frequency;
       information += added;
       const double gain = (sinusoid_.sine_first() ? -added : added) / information / frequency;
@@ -133,8 +139,10 @@ class Worker {
       for (int64_t c = 0; c < width; c += kTileFloats) {
         const Range channels{c, std::min(c + kTileFloats, width)};
         const Rows encoding = Rows::of(tile_, 0);
-        fill_sinusoid_rows(call_.target, sinusoid_, Series::over(&position, 1, sinusoid_.spec.offset), {0, 0, 1}, channels, encoding);
-        sum_rows(call_.target, {Rows{rows_.row(r), 0, rows_.type}.from(c), 1, channels.size(), Sum::products, &dot, nullptr, encoding});
+        fill_sinusoid_rows(call_.target, sinusoid_, Series::over(&position, 1, sinusoid_.spec.offset), {0, 0, 1},
+                           channels, encoding);
+        sum_rows(call_.target, {Rows{rows_.row(r), 0, rows_.type}.from(c), 1, channels.size(), Sum::products, &dot,
+                                nullptr, encoding});
         sum_rows(call_.target, {encoding, 1, channels.size(), Sum::squares, &energy});
       }
       similarity[r] = energy == 0 ? 0 : dot / std::sqrt(energy);
@@ -154,43 +162,54 @@ class Worker {
 void locate_share(const LocateCall& call, const Share& share) {
   Worker worker(call);
   for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b) {
-    for (int64_t t = share.tokens.begin; t < share.tokens.end; t += kRows) worker.locate(b, t, std::min(kRows, share.tokens.end - t));
+    for (int64_t t = share.tokens.begin; t < share.tokens.end; t += kRows)
+      worker.locate(b, t, std::min(kRows, share.tokens.end - t));
   }
 }
 
 bool read_limit(Status& status, int64_t limit, LocateCall& call) {
   const SinusoidSpec& spec = call.sinusoid->spec;
   if (spec.dim < 2 || spec.base <= 1 || !spec.grid.empty()) {
-    return refuse(status, StatusCode::unsupported, "locate needs a sinusoid with a whole pair, a base above 1 and no grid");
+    return refuse(status, StatusCode::unsupported,
+                  "locate needs a sinusoid with a whole pair, a base above 1 and no grid");
   }
   call.wavelength = 1 / call.sinusoid->ladder.turns[spec.dim / 2 - 1];
-  const auto most = static_cast<int64_t>(std::min(call.wavelength, static_cast<double>(kMaxPosition + 1 - std::max<int64_t>(spec.offset, 0))));
+  const auto most = static_cast<int64_t>(
+      std::min(call.wavelength, static_cast<double>(kMaxPosition + 1 - std::max<int64_t>(spec.offset, 0))));
   call.limit = limit == 0 ? most : limit;
   return (call.limit >= 1 && call.limit <= most) ||
-         refuse(status, StatusCode::out_of_range, "limit is %" PRId64 "; it must be in [1, %" PRId64 "], since the slowest wavelength is %.1f",
-                limit, most, call.wavelength);
+         refuse(status, StatusCode::out_of_range,
+                "limit is %" PRId64 "; it must be in [1, %" PRId64 "], since the slowest wavelength is %.1f", limit,
+                most, call.wavelength);
 }
 
 bool read_result(Status& status, const char* name, const View& view, Types types, const LocateCall& call, Tensor& out) {
-  return read(status, name, view, {types, 1, 2, "[n] or [batch, n]"}, out) && has_size(status, out, 2, "sequences", call.rows.shape[1]) &&
-         has_size(status, out, 3, "values", call.rows.shape[2]) && writable(status, out) && apart(status, out, call.rows);
+  return read(status, name, view, {types, 1, 2, "[n] or [batch, n]"}, out) &&
+         has_size(status, out, 2, "sequences", call.rows.shape[1]) &&
+         has_size(status, out, 3, "values", call.rows.shape[2]) && writable(status, out) &&
+         apart(status, out, call.rows);
 }
 
 }  // namespace
 }  // namespace detail
 
-Status locate(const Sinusoid& sinusoid, const View& rows, const MutableView& found, const LocateOptions& options) noexcept {
+Status locate(const Sinusoid& sinusoid, const View& rows, const MutableView& found,
+              const LocateOptions& options) noexcept {
   using namespace detail;
   Status status;
   LocateCall call;
   call.sinusoid = &sinusoid.data();
-  if (read_target(status, call.target) && check_threads(status, options.threads) && read_limit(status, options.limit, call) &&
-      read(status, "rows", rows, kTokenRows, call.rows) && has_width(status, call.rows, sinusoid.spec().dim) &&
+  if (read_target(status, call.target) && check_threads(status, options.threads) &&
+      read_limit(status, options.limit, call) && read(status, "rows", rows, kTokenRows, call.rows) &&
+      has_width(status, call.rows, sinusoid.spec().dim) &&
       read_result(status, "found", found, kIntegers, call, call.found) &&
-      (!options.confidence.given() || (read_result(status, "confidence", options.confidence, kFloat, call, call.confidence) &&
-                                       apart(status, call.confidence, call.found)))) {
+      (!options.confidence.given() ||
+       (read_result(status, "confidence", options.confidence, kFloat, call, call.confidence) &&
+        apart(status, call.confidence, call.found)))) {
     constexpr int64_t kCostPerRow = 32768;
-    split<locate_share>(options.threads, {call.rows.shape[1], call.rows.shape[2], 1, call.found.payload() / size_of(found.type) * kCostPerRow}, call);
+    split<locate_share>(
+        options.threads,
+        {call.rows.shape[1], call.rows.shape[2], 1, call.found.payload() / size_of(found.type) * kCostPerRow}, call);
   }
   return status;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/overlap.h"
-#include "ops/tiles.h"
 #include "ops/sinusoid_rows.h"
+#include "ops/tiles.h"
 
 namespace posenc::detail {
 
@@ -96,7 +96,10 @@ class PhasorTile {
   };
 
   PhasorTile(Target target, const PhaseSource& source, int64_t pairs, bool inverse)
-      : target_(target), source_(source), pairs_(pairs), inverse_(inverse),
+      : target_(target),
+        source_(source),
+        pairs_(pairs),
+        inverse_(inverse),
         plane_(whole_lines(std::min(pairs, kWindow))),
         constant_(source.positions->is_constant() && source.learned == nullptr),
         shared_(source.positions->shared_by_batch() && source.learned == nullptr) {}
@@ -115,8 +118,7 @@ class PhasorTile {
       window_ = window;
       scale_ = scale;
       fill_phasors(target_, {&source_, sequence_, token_, tokens.count, window, std::min(kWindow, pairs_ - window),
-                             PhasorLayout::planes, floats_, floats_ + plane_,
-                             2 * plane_, scale, inverse_});
+                             PhasorLayout::planes, floats_, floats_ + plane_, 2 * plane_, scale, inverse_});
     }
     const float* cos = floats_ + (pair - window);
     return {cos, cos + plane_, constant_ ? 0 : 2 * plane_};

@@ -58,14 +58,15 @@ Status reorder(const View& positions, const View& in, const MutableView& out, co
   Tensor to;
   Tensor scratch;
   Series places;
-  if (read(status, "in", in, kPayload, from) && read(status, "out", out, kPayload, to) && has_size(status, to, 2, "rows", from.shape[2]) &&
-      has_width(status, to, from.width()) &&
+  if (read(status, "in", in, kPayload, from) && read(status, "out", out, kPayload, to) &&
+      has_size(status, to, 2, "rows", from.shape[2]) && has_width(status, to, from.width()) &&
       (to.type == from.type || refuse(status, StatusCode::invalid_argument, "in and out must have one type")) &&
       require(status, from.shape[2] <= kMaxPosition, "the number of rows", from.shape[2], "below 2^31") &&
       read_indices(status, "positions", positions, 1, from.shape[2], {INT64_MIN, kMaxPosition}, places) &&
       read(status, "workspace", workspace, {{bit(DType::i64), "i64"}, 1, 1, "[rows]"}, scratch) &&
-      (scratch.width() >= from.shape[2] || has_size(status, scratch, 3, "values", from.shape[2])) && writable(status, to) &&
-      in_place_or_apart(status, to, from) && apart(status, to, places.values) && apart_from_all(status, scratch, to, from, places.values)) {
+      (scratch.width() >= from.shape[2] || has_size(status, scratch, 3, "values", from.shape[2])) &&
+      writable(status, to) && in_place_or_apart(status, to, from) && apart(status, to, places.values) &&
+      apart_from_all(status, scratch, to, from, places.values)) {
     const int64_t count = from.shape[2];
     const int64_t bytes = from.width() * size_of(from.type);
     auto* order = reinterpret_cast<int64_t*>(scratch.data);
@@ -75,7 +76,8 @@ Status reorder(const View& positions, const View& in, const MutableView& out, co
     if (to.data == from.data) {
       permute_in_place(to.rows(0, 0, 0), bytes, count, order);
     } else {
-      for (int64_t i = 0; i < count; ++i) std::memcpy(to.rows(0, 0, i).data, from.rows(0, 0, order[i]).data, static_cast<size_t>(bytes));
+      for (int64_t i = 0; i < count; ++i)
+        std::memcpy(to.rows(0, 0, i).data, from.rows(0, 0, order[i]).data, static_cast<size_t>(bytes));
     }
   }
   return status;

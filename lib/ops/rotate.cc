@@ -25,7 +25,8 @@ struct Stages {
 bool read_norm(Status& status, const char* name, const RmsNorm& norm, Operand& operand) {
   operand.norm = &norm;
   const bool has_gain = norm.gain.given();
-  return require(status, std::isfinite(norm.epsilon) && norm.epsilon >= 0, "norm.epsilon", norm.epsilon, "finite and not negative") &&
+  return require(status, std::isfinite(norm.epsilon) && norm.epsilon >= 0, "norm.epsilon", norm.epsilon,
+                 "finite and not negative") &&
          require_enum(status, "norm.order", norm.order, NormOrder::after_rotation) &&
          require(status, has_gain ? std::isfinite(norm.gain_offset) : norm.gain_offset == 0, "norm.gain_offset",
                  norm.gain_offset, "finite, and 0 without a gain") &&
@@ -48,22 +49,25 @@ bool slots_rise(const Operand& operand) {
   return true;
 }
 
-bool read_cache(Status& status, const Names& names, const View& in, const View& out, const View& slots, Operand& operand) {
+bool read_cache(Status& status, const Names& names, const View& in, const View& out, const View& slots,
+                Operand& operand) {
   operand.slotted = true;
   return read(status, names.in, in, kHeads, operand.in) &&
          read(status, names.out, out, {kValues, 3, 3, "[capacity, heads, channels] with slots"}, operand.out) &&
-         has_size(status, operand.out, 2, "heads", operand.in.shape[2]) && has_width(status, operand.out, operand.in.width()) &&
-         writable(status, operand.out) && apart(status, operand.out, operand.in) &&
+         has_size(status, operand.out, 2, "heads", operand.in.shape[2]) &&
+         has_width(status, operand.out, operand.in.width()) && writable(status, operand.out) &&
+         apart(status, operand.out, operand.in) &&
          read_indices(status, names.slots, slots, operand.in.shape[0], operand.in.shape[1],
                       {INT64_MIN, operand.out.shape[1] - 1}, operand.slots);
 }
 
 bool apart_from_stages(Status& status, const Tensor& out, const Operand& operand) {
-  return (!operand.norm || apart(status, out, operand.gain)) && (!operand.slotted || apart(status, out, operand.slots.values));
+  return (!operand.norm || apart(status, out, operand.gain)) &&
+         (!operand.slotted || apart(status, out, operand.slots.values));
 }
 
-bool read_operand(Status& status, const Names& names, const View& in, const View& out, const Stages& stages, Rotation& call,
-                  Operand& operand) {
+bool read_operand(Status& status, const Names& names, const View& in, const View& out, const Stages& stages,
+                  Rotation& call, Operand& operand) {
   operand.scale = stages.scale;
   if (stages.slots.given()) {
     if (!read_cache(status, names, in, out, stages.slots, operand)) return false;
@@ -72,10 +76,12 @@ bool read_operand(Status& status, const Names& names, const View& in, const View
     return false;
   }
   return require(status, std::isfinite(stages.scale), "scale", stages.scale, "finite") &&
-         (!stages.norm || read_norm(status, names.gain, *stages.norm, operand)) && apart_from_stages(status, operand.out, operand);
+         (!stages.norm || read_norm(status, names.gain, *stages.norm, operand)) &&
+         apart_from_stages(status, operand.out, operand);
 }
 
-bool read_rest(Status& status, RotaryEncoding encoding, const Positions& positions, const Threads& threads, Rotation& call) {
+bool read_rest(Status& status, RotaryEncoding encoding, const Positions& positions, const Threads& threads,
+               Rotation& call) {
   return read_target(status, call.target) && check_threads(status, threads) &&
          read_pairs(status, encoding, "positions", positions, call.operands[0].in, call.pairs) &&
          call.pairs.apart_from(status, call.operands[0].out);
@@ -84,14 +90,14 @@ bool read_rest(Status& status, RotaryEncoding encoding, const Positions& positio
 }  // namespace
 }  // namespace detail
 
-[[gnu::flatten]] Status rotate(RotaryEncoding encoding, const Positions& positions, const View& in, const MutableView& out,
-                               const RotateOptions& options) noexcept {
+[[gnu::flatten]] Status rotate(RotaryEncoding encoding, const Positions& positions, const View& in,
+                               const MutableView& out, const RotateOptions& options) noexcept {
   using namespace detail;
   Status status;
   Rotation call;
   call.inverse = options.inverse;
-  if (read_operand(status, {"in", "out", "norm.gain", "slots"}, in, out, {options.scale, options.norm, options.slots}, call,
-                   call.operands[0]) &&
+  if (read_operand(status, {"in", "out", "norm.gain", "slots"}, in, out, {options.scale, options.norm, options.slots},
+                   call, call.operands[0]) &&
       read_rest(status, encoding, positions, options.threads, call)) {
     run(call, options.threads);
   }
@@ -106,13 +112,16 @@ bool read_rest(Status& status, RotaryEncoding encoding, const Positions& positio
   call.inverse = options.inverse;
   call.operand_count = 2;
   auto& [queries, keys] = call.operands;
-  if (read_operand(status, {"q.in", "q.out", "q.norm.gain", "q.slots"}, q.in, q.out, {q.scale, q.norm, q.slots}, call, queries) &&
-      read_operand(status, {"k.in", "k.out", "k.norm.gain", "k.slots"}, k.in, k.out, {k.scale, k.norm, k.slots}, call, keys) &&
-      has_size(status, keys.in, 0, "sequences", queries.in.shape[0]) && has_size(status, keys.in, 1, "tokens", queries.in.shape[1]) &&
-      has_width(status, keys.in, queries.in.width()) && read_rest(status, encoding, positions, options.threads, call) &&
-      call.pairs.apart_from(status, keys.out) && apart(status, queries.out, keys.out) &&
-      (keys.in_place || apart(status, queries.out, keys.in)) && (queries.in_place || apart(status, keys.out, queries.in)) &&
-      apart_from_stages(status, queries.out, keys) && apart_from_stages(status, keys.out, queries)) {
+  if (read_operand(status, {"q.in", "q.out", "q.norm.gain", "q.slots"}, q.in, q.out, {q.scale, q.norm, q.slots}, call,
+                   queries) &&
+      read_operand(status, {"k.in", "k.out", "k.norm.gain", "k.slots"}, k.in, k.out, {k.scale, k.norm, k.slots}, call,
+                   keys) &&
+      has_size(status, keys.in, 0, "sequences", queries.in.shape[0]) &&
+      has_size(status, keys.in, 1, "tokens", queries.in.shape[1]) && has_width(status, keys.in, queries.in.width()) &&
+      read_rest(status, encoding, positions, options.threads, call) && call.pairs.apart_from(status, keys.out) &&
+      apart(status, queries.out, keys.out) && (keys.in_place || apart(status, queries.out, keys.in)) &&
+      (queries.in_place || apart(status, keys.out, queries.in)) && apart_from_stages(status, queries.out, keys) &&
+      apart_from_stages(status, keys.out, queries)) {
     run(call, options.threads);
   }
   return status;

@@ -62,7 +62,9 @@ void for_each_operand(const Rotation& call, Range heads, const Visit& visit) {
 class Worker {
  public:
   explicit Worker(const Rotation& call)
-      : call_(call), pairs_(call.pairs), source_(source_for(call)),
+      : call_(call),
+        pairs_(call.pairs),
+        source_(source_for(call)),
         tile_(call.target, source_, pairs_.count, call.inverse) {
     for (int i = 0; i < call.operand_count; ++i) routes_[i] = route_of(call, call.operands[i]);
   }
@@ -93,16 +95,20 @@ class Worker {
   int64_t tokens_at_once() const {
     constexpr int64_t kBytes = 16384;
     const Operand& operand = call_.operands[0];
-    const bool one_pass = pairs_.block_count == 1 && pairs_.count <= 128 && (pairs_.unrotated.size() == 0 || operand.in_place);
-    const int64_t token_bytes = (routes_[0].by_head ? 1 : operand.in.shape[2]) * operand.in.width() * size_of(operand.in.type);
-    return one_pass ? tile_.capacity() : std::clamp<int64_t>(kBytes / std::max<int64_t>(token_bytes, 1), 1, tile_.capacity());
+    const bool one_pass =
+        pairs_.block_count == 1 && pairs_.count <= 128 && (pairs_.unrotated.size() == 0 || operand.in_place);
+    const int64_t token_bytes =
+        (routes_[0].by_head ? 1 : operand.in.shape[2]) * operand.in.width() * size_of(operand.in.type);
+    return one_pass ? tile_.capacity()
+                    : std::clamp<int64_t>(kBytes / std::max<int64_t>(token_bytes, 1), 1, tile_.capacity());
   }
 
   // How many of `most` tokens come before the first one at position 0.
   [[gnu::noinline]] int64_t moving_tokens(int64_t first, int64_t most) const {
     for (int64_t i = 0; i < most; ++i) {
       bool moves = false;
-      for (int64_t axis = 0; axis < pairs_.positions.axes(); ++axis) moves |= pairs_.positions.real(tokens_.sequence, first + i, axis) != 0;
+      for (int64_t axis = 0; axis < pairs_.positions.axes(); ++axis)
+        moves |= pairs_.positions.real(tokens_.sequence, first + i, axis) != 0;
       if (!moves) return i;
     }
     return most;
@@ -118,10 +124,12 @@ class Worker {
       tokens = std::min(most_tokens, count - i);
       if (call_.keeps_still_rows) tokens = moving_tokens(t, tokens);
       if (tokens == 0 && !operand.in_place) {
-        convert_rows(call_.target, operand.in.rows(b, t, heads.begin), operand.out.rows(b, t, heads.begin), heads.size(), operand.in.width());
+        convert_rows(call_.target, operand.in.rows(b, t, heads.begin), operand.out.rows(b, t, heads.begin),
+                     heads.size(), operand.in.width());
       }
       for (int64_t h = heads.begin; tokens > 0 && row >= 0 && h < heads.end; h += most_heads) {
-        finish(operand, route, {operand.in.rows(b, t, h), operand.out.rows(b, row, h), std::min(most_heads, heads.end - h), tokens, i});
+        finish(operand, route,
+               {operand.in.rows(b, t, h), operand.out.rows(b, row, h), std::min(most_heads, heads.end - h), tokens, i});
       }
       tokens = std::max<int64_t>(tokens, 1);
     }
@@ -140,10 +148,11 @@ class Worker {
     pairs_.for_each_piece<Tile::kWindow>([&](const Piece& piece) {
       const int64_t channel = adjacent ? piece.adjacent_channel : piece.half_channel;
       const Tile::Phasors phasors = phasors_of(box, piece, operand.scale);
-      turn_rows(call_.target, {box.in.from(channel), box.out.from(channel), box.heads, box.tokens, operand.in.stride[1], operand.out.stride[1],
-                               route.lookahead, piece.pairs, pairs_.pairing,
-                               operand.planes ? operand.in_plane_distance : piece.partner, operand.planes ? operand.out_plane_distance : piece.partner,
-                               phasors.cos, phasors.sin, phasors.stride});
+      turn_rows(call_.target, {box.in.from(channel), box.out.from(channel), box.heads, box.tokens, operand.in.stride[1],
+                               operand.out.stride[1], route.lookahead, piece.pairs, pairs_.pairing,
+                               operand.planes ? operand.in_plane_distance : piece.partner,
+                               operand.planes ? operand.out_plane_distance : piece.partner, phasors.cos, phasors.sin,
+                               phasors.stride});
     });
     if (rest.size() > 0 && (!operand.in_place || operand.scale != 1)) pass_through(operand, box);
   }
@@ -176,32 +185,36 @@ class Worker {
       turn(operand, route, box, piece, factors, factors ? 1 : operand.scale, out.from(channel), piece.partner);
     });
     const Range rest = pairs_.unrotated;
-    if (rest.size() > 0 && (factors || !operand.in_place || operand.scale != 1)) copy(operand, box, rest, factors, operand.scale, out.from(rest.begin));
+    if (rest.size() > 0 && (factors || !operand.in_place || operand.scale != 1))
+      copy(operand, box, rest, factors, operand.scale, out.from(rest.begin));
   }
 
   // Channels of the input, normalized if there are factors and scaled if not.
-  void copy(const Operand& operand, const Box& box, Range channels, const float* factors, float scale, const Rows& to) const {
+  void copy(const Operand& operand, const Box& box, Range channels, const float* factors, float scale,
+            const Rows& to) const {
     const Rows from = box.in.from(channels.begin);
     if (factors == nullptr) return convert_rows(call_.target, from, to, box.count(), channels.size(), scale);
-    normalize_rows(call_.target, {from, to, box.count(), channels.size(), factors, operand.gain.rows(0, 0, 0).from(channels.begin),
-                                  operand.norm->gain_offset});
+    normalize_rows(call_.target, {from, to, box.count(), channels.size(), factors,
+                                  operand.gain.rows(0, 0, 0).from(channels.begin), operand.norm->gain_offset});
   }
 
-  void turn(const Operand& operand, const Route& route, const Box& box, const Piece& piece, const float* factors, float scale, const Rows& out,
-            int64_t out_partner) {
+  void turn(const Operand& operand, const Route& route, const Box& box, const Piece& piece, const float* factors,
+            float scale, const Rows& out, int64_t out_partner) {
     const bool half = pairs_.pairing == Pairing::half;
     const int64_t channel = half ? piece.half_channel : piece.adjacent_channel;
     const bool through_stage = factors != nullptr || pairs_.pairing == Pairing::deinterleave;
     const Rows in = through_stage ? Rows::of(stage_, whole_lines(2 * piece.pairs)) : box.in.from(channel);
     if (through_stage && half && piece.partner != piece.pairs) {
       copy(operand, box, {channel, channel + piece.pairs}, factors, 1, in);
-      copy(operand, box, {channel + piece.partner, channel + piece.partner + piece.pairs}, factors, 1, in.from(piece.pairs));
+      copy(operand, box, {channel + piece.partner, channel + piece.partner + piece.pairs}, factors, 1,
+           in.from(piece.pairs));
     } else if (through_stage) {
       copy(operand, box, {channel, channel + 2 * piece.pairs}, factors, 1, in);
     }
     const Tile::Phasors phasors = phasors_of(box, piece, scale);
-    turn_rows(call_.target, {in, out, box.heads, box.tokens, in.stride, out.stride, through_stage ? 0 : route.lookahead, piece.pairs,
-                             pairs_.pairing, through_stage ? piece.pairs : piece.partner, out_partner, phasors.cos, phasors.sin, phasors.stride});
+    turn_rows(call_.target, {in, out, box.heads, box.tokens, in.stride, out.stride, through_stage ? 0 : route.lookahead,
+                             piece.pairs, pairs_.pairing, through_stage ? piece.pairs : piece.partner, out_partner,
+                             phasors.cos, phasors.sin, phasors.stride});
   }
 
   // Each row's scale / sqrt(mean square + epsilon). The rotation is linear, so a norm after it is a factor before it.
@@ -216,7 +229,8 @@ class Worker {
         sum_rows(call_.target, {turned, box.count(), 2 * piece.pairs, Sum::squares, factors_});
       });
     }
-    if (unturned.size() > 0) sum_rows(call_.target, {box.in.from(unturned.begin), box.count(), unturned.size(), Sum::squares, factors_});
+    if (unturned.size() > 0)
+      sum_rows(call_.target, {box.in.from(unturned.begin), box.count(), unturned.size(), Sum::squares, factors_});
     const auto width = static_cast<float>(operand.in.width());
     const float epsilon = operand.norm->epsilon;
     const float scale = operand.scale;
@@ -243,30 +257,34 @@ class Worker {
 // rotation.
 bool is_one_plain_token(const Rotation& call, const Share& share) {
   const Pairs& pairs = call.pairs;
-  bool plain = share.sequences.size() == 1 && share.tokens.size() == 1 && pairs.block_count == 1 && pairs.count <= Tile::kWindow &&
-               pairs.pairing != Pairing::deinterleave && !call.keeps_still_rows && !call.learned;
+  bool plain = share.sequences.size() == 1 && share.tokens.size() == 1 && pairs.block_count == 1 &&
+               pairs.count <= Tile::kWindow && pairs.pairing != Pairing::deinterleave && !call.keeps_still_rows &&
+               !call.learned;
   for (int i = 0; i < call.operand_count; ++i) {
     const Operand& operand = call.operands[i];
-    plain = plain && !operand.norm && !operand.slotted && !operand.planes && operand.scale == 1 && (operand.in_place || pairs.unrotated.size() == 0);
+    plain = plain && !operand.norm && !operand.slotted && !operand.planes && operand.scale == 1 &&
+            (operand.in_place || pairs.unrotated.size() == 0);
   }
   return plain;
 }
 
-void rotate_one_token(const Rotation& call, int64_t b, int64_t t, Range heads) {
+[[gnu::noinline]] void rotate_one_token(const Rotation& call, int64_t b, int64_t t, Range heads) {
   const Pairs& pairs = call.pairs;
   alignas(64) float cos[Tile::kWindow];
   alignas(64) float sin[Tile::kWindow];
-  fill_phasors(call.target, {&pairs.source, b, t, 1, 0, pairs.count, PhasorLayout::planes, cos, sin, 0, static_cast<float>(pairs.magnitude), call.inverse});
+  fill_phasors(call.target, {&pairs.source, b, t, 1, 0, pairs.count, PhasorLayout::planes, cos, sin, 0,
+                             static_cast<float>(pairs.magnitude), call.inverse});
   for_each_operand(call, heads, [&](int i, Range own) {
     const Operand& x = call.operands[i];
     const int64_t channel = pairs.blocks->channel;
-    turn_rows(call.target, {x.in.rows(b, t, own.begin).from(channel), x.out.rows(b, t, own.begin).from(channel), own.size(), 1, 0, 0, 0, pairs.count,
-                            pairs.pairing, pairs.count, pairs.count, cos, sin, 0});
+    turn_rows(call.target, {x.in.rows(b, t, own.begin).from(channel), x.out.rows(b, t, own.begin).from(channel),
+                            own.size(), 1, 0, 0, 0, pairs.count, pairs.pairing, pairs.count, pairs.count, cos, sin, 0});
   });
 }
 
 void rotate_share(const Rotation& call, const Share& share) {
-  is_one_plain_token(call, share) ? rotate_one_token(call, share.sequences.begin, share.tokens.begin, share.heads) : walk_share(call, share);
+  is_one_plain_token(call, share) ? rotate_one_token(call, share.sequences.begin, share.tokens.begin, share.heads)
+                                  : walk_share(call, share);
   if (call.operands[0].out.streaming || call.operands[call.operand_count - 1].out.streaming) fence_streaming_stores();
 }
 
@@ -280,7 +298,8 @@ void rotate_share(const Rotation& call, const Share& share) {
     const Tensor& in = operand.in;
     if (in.empty()) continue;
     const Pairs& pairs = rotation.pairs;
-    if (!operand.in_place && !operand.slotted && !operand.planes && pairs.block_count == 1 && pairs.unrotated.size() == 0) {
+    if (!operand.in_place && !operand.slotted && !operand.planes && pairs.block_count == 1 &&
+        pairs.unrotated.size() == 0) {
       stream_if_large(operand.out, pairs.count);
     }
     work.heads += in.shape[2];

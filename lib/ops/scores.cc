@@ -21,7 +21,9 @@ struct ScoresCall {
 class Worker {
  public:
   explicit Worker(const ScoresCall& call)
-      : call_(call), group_(call.queries.shape[2] / call.keys.shape[2]), tile_(call.target, call.pairs.source, call.pairs.count, false) {}
+      : call_(call),
+        group_(call.queries.shape[2] / call.keys.shape[2]),
+        tile_(call.target, call.pairs.source, call.pairs.count, false) {}
 
   void run(const Share& share) {
     const int64_t step = tile_.capacity() >= 16 ? tile_.capacity() / 16 * 16 : tile_.capacity();
@@ -33,7 +35,8 @@ class Worker {
         for (int64_t head = share.heads.begin; head < share.heads.end; ++head) {
           const int64_t next_block = step * keys.stride[1] - (head - share.heads.begin) * keys.stride[2];
           const int64_t lookahead = head + 1 < share.heads.end ? keys.stride[2] : next_block;
-          for (int64_t q = 0; q < queries; q += kQueriesAtOnce) score(tokens, head, {q, std::min(q + kQueriesAtOnce, queries)}, lookahead);
+          for (int64_t q = 0; q < queries; q += kQueriesAtOnce)
+            score(tokens, head, {q, std::min(q + kQueriesAtOnce, queries)}, lookahead);
         }
       }
     }
@@ -52,29 +55,32 @@ class Worker {
       if (++head == group_) head = 0, ++token;
     }
     const int64_t b = tokens.sequence;
-    const Rows query_rows{call_.queries.rows(b, 0, key_head * group_).data, 1, call_.queries.type, false, query_offsets};
-    const Rows out_rows{call_.out.rows(b, 0, key_head * group_).from(tokens.first).data, 1, call_.out.type, false, out_offsets};
+    const Rows query_rows{call_.queries.rows(b, 0, key_head * group_).data, 1, call_.queries.type, false,
+                          query_offsets};
+    const Rows out_rows{call_.out.rows(b, 0, key_head * group_).from(tokens.first).data, 1, call_.out.type, false,
+                        out_offsets};
     const Rows key_rows = call_.keys.rows(b, tokens.first, key_head, 1);
 
     // Each piece adds to the sums of those before it, and the last one writes the output.
     const Rows sums = Rows::of(sums_, Tile::kMostTokens);
     Rows carry;
     int64_t channels_left = call_.keys.width();
-    const auto add = [&](Channels of_queries, int64_t query_channel, Channels of_keys, int64_t key_channel, int64_t size,
-                         int64_t partner, Tile::Phasors phasors) {
+    const auto add = [&](Channels of_queries, int64_t query_channel, Channels of_keys, int64_t key_channel,
+                         int64_t size, int64_t partner, Tile::Phasors phasors) {
       channels_left -= of_keys == Channels::unpaired ? size : 2 * size;
       const bool last = channels_left == 0;
-      score_keys(call_.target, {query_rows.from(query_channel), key_rows.from(key_channel), carry, last ? out_rows : sums,
-                                queries.size(), tokens.count, size, of_queries, of_keys, partner, phasors.cos, phasors.sin,
-                                phasors.stride, last ? call_.scale : 1, lookahead});
+      score_keys(call_.target, {query_rows.from(query_channel), key_rows.from(key_channel), carry,
+                                last ? out_rows : sums, queries.size(), tokens.count, size, of_queries, of_keys,
+                                partner, phasors.cos, phasors.sin, phasors.stride, last ? call_.scale : 1, lookahead});
       carry = sums;
     };
     const bool half_queries = pairs.pairing != Pairing::adjacent;
     const bool half_keys = pairs.pairing == Pairing::half;
     pairs.for_each_piece<kScoredPairsAtOnce>([&](const Piece& piece) {
-      add(half_queries ? Channels::half : Channels::adjacent, half_queries ? piece.half_channel : piece.adjacent_channel,
-          half_keys ? Channels::half : Channels::adjacent, half_keys ? piece.half_channel : piece.adjacent_channel, piece.pairs,
-          piece.partner, tile_.get(tokens, piece.first_pair, static_cast<float>(pairs.magnitude)));
+      add(half_queries ? Channels::half : Channels::adjacent,
+          half_queries ? piece.half_channel : piece.adjacent_channel, half_keys ? Channels::half : Channels::adjacent,
+          half_keys ? piece.half_channel : piece.adjacent_channel, piece.pairs, piece.partner,
+          tile_.get(tokens, piece.first_pair, static_cast<float>(pairs.magnitude)));
     });
     for (int64_t c = pairs.unrotated.begin; c < pairs.unrotated.end; c += kScoredPairsAtOnce) {
       add(Channels::unpaired, c, Channels::unpaired, c, std::min(kScoredPairsAtOnce, pairs.unrotated.end - c), 0, {});
@@ -107,8 +113,8 @@ Status scores(RotaryEncoding encoding, const Positions& key_positions, const Vie
       read(status, "queries", queries, kHeads, call.queries) && read(status, "keys", keys, kHeads, call.keys) &&
       read(status, "out", out, {kValues, 3, 4, "[batch, queries, heads, keys] or [queries, heads, keys]"}, call.out) &&
       has_size(status, k, 0, "sequences", q.shape[0]) && has_width(status, q, k.width()) &&
-      require(status, k.shape[2] == 0 ? q.shape[2] == 0 : q.shape[2] % k.shape[2] == 0, "the number of query heads", q.shape[2],
-              "a multiple of the number of key heads") &&
+      require(status, k.shape[2] == 0 ? q.shape[2] == 0 : q.shape[2] % k.shape[2] == 0, "the number of query heads",
+              q.shape[2], "a multiple of the number of key heads") &&
       has_size(status, call.out, 0, "sequences", q.shape[0]) && has_size(status, call.out, 1, "queries", q.shape[1]) &&
       has_size(status, call.out, 2, "heads", q.shape[2]) && has_size(status, call.out, 3, "keys", k.shape[1]) &&
       writable(status, call.out) && read_pairs(status, encoding, "key_positions", key_positions, k, call.pairs) &&

@@ -23,7 +23,8 @@ bool find_pairs(Status& status, const SinusoidData& sinusoid, Combine combine, R
   const int64_t dim = sinusoid.spec.dim;
   const bool complex = combine != Combine::add;
   if (sinusoid.blocks.empty() || (dim % 2 != 0 && (complex || !sinusoid.spec.pad_odd))) {
-    return refuse(status, StatusCode::invalid_argument, "dim is %" PRId64 "; the last channel lacks its pair's other half", dim);
+    return refuse(status, StatusCode::invalid_argument,
+                  "dim is %" PRId64 "; the last channel lacks its pair's other half", dim);
   }
   pairs.source.ladder = &sinusoid.ladder;
   pairs.magnitude = 1;
@@ -39,21 +40,23 @@ bool find_pairs(Status& status, const SinusoidData& sinusoid, Combine combine, R
   return true;
 }
 
-bool read_learned(Status& status, const ShiftOptions& options, int64_t pairs, const Tensor& out, Learned& learned, Series& ids,
-                  Rotation& call) {
+bool read_learned(Status& status, const ShiftOptions& options, int64_t pairs, const Tensor& out, Learned& learned,
+                  Series& ids, Rotation& call) {
   if (!options.frequencies.given()) return true;
   if (options.combine == Combine::add) {
     return refuse(status, StatusCode::invalid_argument, "frequencies is given, but combine is not complex");
   }
   const int64_t vocabulary = options.frequencies.rank == 2 ? options.frequencies.shape[0] : 1;
   if (!read_angles(status, "frequencies", options.frequencies, vocabulary, pairs, out, learned.frequencies) ||
-      !require(status, call.pairs.positions.axes() == 1, "the number of axes", call.pairs.positions.axes(), "1 with learned frequencies")) {
+      !require(status, call.pairs.positions.axes() == 1, "the number of axes", call.pairs.positions.axes(),
+               "1 with learned frequencies")) {
     return false;
   }
   call.learned = &learned;
   if (vocabulary == 1) return true;
   call.ids = &ids;
-  return read_indices(status, "ids", options.ids, out.shape[1], out.shape[2], {0, vocabulary - 1}, ids) && apart(status, out, ids.values);
+  return read_indices(status, "ids", options.ids, out.shape[1], out.shape[2], {0, vocabulary - 1}, ids) &&
+         apart(status, out, ids.values);
 }
 
 }  // namespace
@@ -74,9 +77,12 @@ Status shift(const Sinusoid& sinusoid, const Positions& distances, const View& i
       require(status, options.combine == Combine::add || options.combine == Combine::complex || rows.planes, "combine",
               static_cast<int>(options.combine), "add, complex or complex_planes") &&
       find_pairs(status, data, options.combine, call) && read_in_and_out(status, "in", in, "out", out, form, rows) &&
-      has_size(status, rows.in, 0, "planes", rows.planes ? 2 : 1) && has_width(status, rows.in, data.spec.dim / rows.in.shape[0]) &&
-      read_positions(status, "distances", distances, rows.in.shape[1], rows.in.shape[2], {data.ladder.axes}, call.pairs.positions) &&
-      call.pairs.apart_from(status, rows.out) && read_learned(status, options, data.spec.dim / 2, rows.out, learned, ids, call)) {
+      has_size(status, rows.in, 0, "planes", rows.planes ? 2 : 1) &&
+      has_width(status, rows.in, data.spec.dim / rows.in.shape[0]) &&
+      read_positions(status, "distances", distances, rows.in.shape[1], rows.in.shape[2], {data.ladder.axes},
+                     call.pairs.positions) &&
+      call.pairs.apart_from(status, rows.out) &&
+      read_learned(status, options, data.spec.dim / 2, rows.out, learned, ids, call)) {
     rows.in_plane_distance = rows.in.stride[0] / size_of(rows.in.type);
     rows.out_plane_distance = rows.out.stride[0] / size_of(rows.out.type);
     rows.in = as_one_head(rows.in);
@@ -96,7 +102,8 @@ Status shift(const Rotary& rotary, const Positions& distances, const View& in, c
       ((options.combine == Combine::add && !options.frequencies.given() && !options.ids.given()) ||
        refuse(status, StatusCode::invalid_argument, "combine, frequencies and ids are for a Sinusoid, not a Rotary")) &&
       read_in_and_out(status, "in", in, "out", out, kHeads, keys) &&
-      read_pairs(status, rotary, "distances", distances, keys.in, call.pairs) && call.pairs.apart_from(status, keys.out)) {
+      read_pairs(status, rotary, "distances", distances, keys.in, call.pairs) &&
+      call.pairs.apart_from(status, keys.out)) {
     call.keeps_still_rows = true;
     call.pairs.magnitude = 1;
     if (call.pairs.pairing == Pairing::deinterleave) call.pairs.pairing = Pairing::half;  // as the keys were written

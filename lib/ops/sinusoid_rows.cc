@@ -53,11 +53,22 @@ class BlockWriter {
 
 }  // namespace
 
-void fill_sinusoid_rows(Target target, const SinusoidData& sinusoid, const Series& positions, Tokens tokens, Range channels,
-                        const Rows& out) {
+void fill_sinusoid_rows(Target target, const SinusoidData& sinusoid, const Series& positions, Tokens tokens,
+                        Range channels, const Rows& out) {
   const PhaseSource source{&positions, &sinusoid.ladder};
-  const PhasorJob job{&source, tokens.sequence, tokens.first, tokens.count, 0, 0, PhasorLayout::planes, nullptr, nullptr,
-                      out.stride / int64_t{sizeof(float)}, 1, false, out.streaming};
+  const PhasorJob job{&source,
+                      tokens.sequence,
+                      tokens.first,
+                      tokens.count,
+                      0,
+                      0,
+                      PhasorLayout::planes,
+                      nullptr,
+                      nullptr,
+                      out.stride / int64_t{sizeof(float)},
+                      1,
+                      false,
+                      out.streaming};
   for (const Block& block : sinusoid.blocks) {
     const Range part{std::max(channels.begin, block.channel), std::min(channels.end, block.end())};
     if (part.size() <= 0) continue;

@@ -1,8 +1,8 @@
 #include "posenc/table.h"
 
 #include "core/overlap.h"
-#include "ops/tiles.h"
 #include "ops/sinusoid_rows.h"
+#include "ops/tiles.h"
 
 namespace posenc {
 namespace detail {
@@ -22,9 +22,10 @@ struct TableCall {
 void fill_planes(const TableCall& call, Tokens tokens, Range channels, const Rows (&to)[2]) {
   if (call.sinusoid) return fill_sinusoid_rows(call.target, *call.sinusoid, call.positions, tokens, channels, to[0]);
   const PhaseSource source{&call.positions, &call.rotary->ladder};
-  fill_phasors(call.target, {&source, tokens.sequence, tokens.first, tokens.count, channels.begin, channels.size(),
-                             PhasorLayout::planes, to[0].row<float>(0), to[1].row<float>(0),
-                             to[0].stride / int64_t{sizeof(float)}, static_cast<float>(call.rotary->magnitude), false, to[0].streaming && to[1].streaming});
+  fill_phasors(call.target,
+               {&source, tokens.sequence, tokens.first, tokens.count, channels.begin, channels.size(),
+                PhasorLayout::planes, to[0].row<float>(0), to[1].row<float>(0), to[0].stride / int64_t{sizeof(float)},
+                static_cast<float>(call.rotary->magnitude), false, to[0].streaming && to[1].streaming});
 }
 
 void fill_share(const TableCall& call, const Share& share) {
@@ -58,11 +59,13 @@ bool read_plane(Status& status, const char* name, const View& view, int64_t widt
   return read(status, name, view, kTokenRows, plane) && has_width(status, plane, width) && writable(status, plane);
 }
 
-void check_and_fill(Status& status, TableCall& call, const Positions& positions, const PositionRule& rule, const Threads& threads) {
+void check_and_fill(Status& status, TableCall& call, const Positions& positions, const PositionRule& rule,
+                    const Threads& threads) {
   const Tensor& out = call.planes[0];
   if (read_target(status, call.target) && check_threads(status, threads) &&
       read_positions(status, "positions", positions, out.shape[1], out.shape[2], rule, call.positions) &&
-      apart(status, out, call.positions.values) && apart(status, call.planes[call.plane_count() - 1], call.positions.values)) {
+      apart(status, out, call.positions.values) &&
+      apart(status, call.planes[call.plane_count() - 1], call.positions.values)) {
     for (int64_t p = 0; p < call.plane_count(); ++p) {
       stream_if_large(call.planes[p], call.sinusoid ? call.sinusoid->common_run() : out.width());
     }
@@ -97,8 +100,8 @@ Status fill_table(const Rotary& rotary, const Positions& positions, const Mutabl
   const Ladder& ladder = rotary.data().ladder;
   auto& [cosines, sines] = call.planes;
   if (read_plane(status, "cos", cos, ladder.pairs, cosines) && read_plane(status, "sin", sin, ladder.pairs, sines) &&
-      has_size(status, sines, 1, "sequences", cosines.shape[1]) && has_size(status, sines, 2, "tokens", cosines.shape[2]) &&
-      apart(status, cosines, sines)) {
+      has_size(status, sines, 1, "sequences", cosines.shape[1]) &&
+      has_size(status, sines, 2, "tokens", cosines.shape[2]) && apart(status, cosines, sines)) {
     check_and_fill(status, call, positions, {ladder.axes}, options.threads);
   }
   return status;

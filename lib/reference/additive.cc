@@ -31,7 +31,9 @@ void drop(const Dropout& dropout, int64_t sequence, int64_t token, Row& row) {
   for (size_t c = 0; dropout.p != 0 && c < row.size(); ++c) {
     const double kept = 1 / (1 - double{dropout.p});
     const Bounded x = row[c];
-    row[c] = is_dropped(dropout, sequence, token, c) ? Bounded{} : Bounded{x.value * kept, (x.bound + 3 * kUnit * std::abs(x.value)) * kept};
+    row[c] = is_dropped(dropout, sequence, token, c)
+                 ? Bounded{}
+                 : Bounded{x.value * kept, (x.bound + 3 * kUnit * std::abs(x.value)) * kept};
   }
 }
 
@@ -39,7 +41,8 @@ void drop(const Dropout& dropout, int64_t sequence, int64_t token, Row& row) {
 void layer_norm(float epsilon, const Array& gain, const Array& bias, Row& row) {
   const auto n = static_cast<double>(row.size());
   Bounded mean;
-  for (const Bounded& x : row) mean = {mean.value + x.value / n, mean.bound + (x.bound + (n + 1) * kUnit * std::abs(x.value)) / n};
+  for (const Bounded& x : row)
+    mean = {mean.value + x.value / n, mean.bound + (x.bound + (n + 1) * kUnit * std::abs(x.value)) / n};
   double variance = 0;
   double squared_errors = 0;
   for (Bounded& x : row) {
@@ -54,7 +57,8 @@ void layer_norm(float epsilon, const Array& gain, const Array& bias, Row& row) {
   for (int64_t c = 0; c < std::ssize(row); ++c) {
     const double g = gain.given() ? gain(0, c) : 1;
     const double y = g * row[c].value / sigma + (bias.given() ? bias(0, c) : 0);
-    row[c] = {y, std::abs(g) * (row[c].bound / least_sigma + std::abs(row[c].value) / sigma * relative) + kUnit * std::abs(y)};
+    row[c] = {y, std::abs(g) * (row[c].bound / least_sigma + std::abs(row[c].value) / sigma * relative) +
+                     kUnit * std::abs(y)};
   }
 }
 
@@ -67,7 +71,8 @@ void combine(Combine how, const Row& encoding, Row& row) {
     const Bounded x = row[c];
     const Bounded e = encoding[c];
     const double y = how == Combine::add ? x.value + e.value : x.value * e.value;
-    const double carried = how == Combine::add ? x.bound + e.bound : x.bound * std::abs(e.value) + std::abs(x.value) * e.bound;
+    const double carried =
+        how == Combine::add ? x.bound + e.bound : x.bound * std::abs(e.value) + std::abs(x.value) * e.bound;
     row[c] = {y, carried + kUnit * std::abs(y)};
   }
 }
@@ -75,11 +80,22 @@ void combine(Combine how, const Row& encoding, Row& row) {
 // One function serves both verbs: encode() is embed() with each token's own row for weights.
 class InputLayer {
  public:
-  InputLayer(RowEncoding encoding, const Positions& positions, const View& x, const View& ids, const EmbedOptions& options)
-      : encoding_(encoding), options_(options), places_(positions), x_(x), ids_(ids), scales_(options.row_scales),
-        types_(options.types.table), type_ids_(options.types.ids), table_(encoding.table ? encoding.table->rows : View()),
-        gain_(options.norm ? options.norm->gain : View()), bias_(options.norm ? options.norm->bias : View()),
-        frequencies_(options.learned.frequencies), phases_(options.learned.phases), gathers_(ids.given()) {
+  InputLayer(RowEncoding encoding, const Positions& positions, const View& x, const View& ids,
+             const EmbedOptions& options)
+      : encoding_(encoding),
+        options_(options),
+        places_(positions),
+        x_(x),
+        ids_(ids),
+        scales_(options.row_scales),
+        types_(options.types.table),
+        type_ids_(options.types.ids),
+        table_(encoding.table ? encoding.table->rows : View()),
+        gain_(options.norm ? options.norm->gain : View()),
+        bias_(options.norm ? options.norm->bias : View()),
+        frequencies_(options.learned.frequencies),
+        phases_(options.learned.phases),
+        gathers_(ids.given()) {
     if (encoding.sinusoid == nullptr) return;
     channels_ = channels_of(encoding.sinusoid->spec());
     waves_ = waves_of(encoding.sinusoid->spec());
@@ -136,7 +152,8 @@ class InputLayer {
   Row encoding(int64_t b, int64_t t) const {
     if (encoding_.sinusoid) {
       const double first = position(b, t, 0);
-      return sinusoid_row(encoding_.sinusoid->spec(), channels_, places_.real(), [&](int64_t axis) { return axis == 0 ? first : position(b, t, axis); });
+      return sinusoid_row(encoding_.sinusoid->spec(), channels_, places_.real(),
+                          [&](int64_t axis) { return axis == 0 ? first : position(b, t, axis); });
     }
     Row row;
     if (encoding_.table == nullptr) return row;
@@ -148,8 +165,10 @@ class InputLayer {
   Phasor angle(int64_t b, int64_t t, int64_t j) const {
     const Wave wave = encoding_.sinusoid ? waves_[j] : Wave{0, 0};
     const int64_t offset = encoding_.sinusoid ? encoding_.sinusoid->spec().offset : 0;
-    return phasor(Wide(position(b, t, wave.axis)) + static_cast<double>(offset), frequencies_.given() ? frequencies_(id(b, t), j) : wave.frequency,
-                  places_.real() || frequencies_.given() || phases_.given(), phases_.given() ? phases_(id(b, t), j) : 0);
+    return phasor(Wide(position(b, t, wave.axis)) + static_cast<double>(offset),
+                  frequencies_.given() ? frequencies_(id(b, t), j) : wave.frequency,
+                  places_.real() || frequencies_.given() || phases_.given(),
+                  phases_.given() ? phases_(id(b, t), j) : 0);
   }
 
   RowEncoding encoding_;
@@ -169,7 +188,8 @@ Expected fill_table(const Sinusoid& sinusoid, const Positions& positions, const 
   Row table;
   for (int64_t b = 0; b < (out.rank == 3 ? out.shape[0] : 1); ++b) {
     for (int64_t t = 0; t < out.shape[out.rank - 2]; ++t) {
-      const Row row = sinusoid_row(sinusoid.spec(), channels, places.real(), [&](int64_t axis) { return places.at(b, t, axis); });
+      const Row row =
+          sinusoid_row(sinusoid.spec(), channels, places.real(), [&](int64_t axis) { return places.at(b, t, axis); });
       table.insert(table.end(), row.begin(), row.end());
     }
   }
@@ -177,10 +197,13 @@ Expected fill_table(const Sinusoid& sinusoid, const Positions& positions, const 
 }
 
 Expected encode(RowEncoding encoding, const Positions& positions, const View& in, const EncodeOptions& options) {
-  return InputLayer(encoding, positions, in, {}, {.combine = options.combine, .scale = options.scale, .dropout = options.dropout}).all();
+  return InputLayer(encoding, positions, in, {},
+                    {.combine = options.combine, .scale = options.scale, .dropout = options.dropout})
+      .all();
 }
 
-Expected embed(RowEncoding encoding, const Positions& positions, const View& weights, const View& ids, const EmbedOptions& options) {
+Expected embed(RowEncoding encoding, const Positions& positions, const View& weights, const View& ids,
+               const EmbedOptions& options) {
   return InputLayer(encoding, positions, weights, ids, options).all();
 }
 
@@ -191,7 +214,8 @@ std::array<Expected, 2> locate(const Sinusoid& sinusoid, const View& rows, int64
   Row found(values.size() / width, {-1, 0});
   Row similarity(found.size(), {0, static_cast<double>(2 * width + 16) * kUnit});
   for (int64_t p = 0; p < limit; ++p) {
-    const std::vector<double> row = expect(sinusoid_row(sinusoid.spec(), channels, false, [&](int64_t) { return static_cast<double>(p); })).values;
+    const std::vector<double> row =
+        expect(sinusoid_row(sinusoid.spec(), channels, false, [&](int64_t) { return static_cast<double>(p); })).values;
     const auto dot = [&](const double* a, const double* b) { return std::inner_product(a, a + width, b, 0.0); };
     for (size_t r = 0; r < found.size(); ++r) {
       const double* x = &values[r * width];

@@ -17,7 +17,9 @@ Wide base_of(const RotarySpec& spec) {
   const Wide exponent = wide(spec.rotary_dim) / wide(spec.rotary_dim - 2);
   if (s.schedule == Schedule::ntk_alpha) return spec.base * power(s.factor, exponent);
   if (s.schedule != Schedule::dynamic_ntk) return spec.base;
-  return spec.base * power(s.factor * wide(std::max(s.length, s.original_length)) / wide(s.original_length) - s.factor + 1, exponent);
+  return spec.base *
+         power(s.factor * wide(std::max(s.length, s.original_length)) / wide(s.original_length) - s.factor + 1,
+               exponent);
 }
 
 Wave unscaled_wave(const RotarySpec& spec, int64_t i) {
@@ -60,7 +62,8 @@ Wide scaled(const RotarySpec& spec, int64_t i, Wide w) {
     case Schedule::yarn: return yarn(spec, i, w);
     case Schedule::longrope: return w / (s.length <= s.original_length ? s.short_factors[i] : s.long_factors[i]);
     case Schedule::proportional:
-      return static_cast<double>(i) < std::floor(s.fraction * static_cast<double>(spec.rotary_dim) / 2) ? w / s.factor : 0;
+      return static_cast<double>(i) < std::floor(s.fraction * static_cast<double>(spec.rotary_dim) / 2) ? w / s.factor
+                                                                                                        : 0;
     case Schedule::llama3: {
       const Wide turns = wide(s.original_length) * w / kTwoPi;
       if (turns < s.low_freq_factor) return w / s.factor;
@@ -78,14 +81,17 @@ Phasor phasor(Wide position, Wide frequency, bool in_f64, double phase) {
   const Wide product = position * frequency;
   const Wide angle = product + phase;
   const double reduced = (angle - kTwoPi * floor(angle / kTwoPi + 0.5)).hi;
-  return {std::cos(reduced), std::sin(reduced), 0x1p-23 + (in_f64 ? 0x1p-51 * (std::abs(product.hi) + std::abs(phase)) : 0)};
+  return {std::cos(reduced), std::sin(reduced),
+          0x1p-23 + (in_f64 ? 0x1p-51 * (std::abs(product.hi) + std::abs(phase)) : 0)};
 }
 
 std::vector<Wave> waves_of(const RotarySpec& spec) {
   std::vector<Wave> waves;
   for (int64_t i = 0; i < spec.rotary_dim / 2; ++i) {
     const Wave wave = unscaled_wave(spec, i);
-    waves.push_back({scaled(spec, i, wave.frequency) / (spec.divisors.empty() ? 1 : spec.divisors[i]) * (spec.reversed ? -1 : 1), wave.axis});
+    waves.push_back(
+        {scaled(spec, i, wave.frequency) / (spec.divisors.empty() ? 1 : spec.divisors[i]) * (spec.reversed ? -1 : 1),
+         wave.axis});
   }
   return waves;
 }
@@ -94,8 +100,11 @@ double magnitude_of(const Scaling& s) {
   if (s.attention_factor != 0) return s.attention_factor;
   if (s.factor <= 1) return 1;
   const auto g = [&](double k) { return 1 + k * std::log(s.factor) / 10; };
-  if (s.schedule == Schedule::yarn) return s.mscale == 0 || s.mscale_all_dim == 0 ? g(1) : g(s.mscale) / g(s.mscale_all_dim);
-  return s.schedule == Schedule::longrope ? std::sqrt(1 + std::log(s.factor) / std::log(static_cast<double>(s.original_length))) : 1;
+  if (s.schedule == Schedule::yarn)
+    return s.mscale == 0 || s.mscale_all_dim == 0 ? g(1) : g(s.mscale) / g(s.mscale_all_dim);
+  return s.schedule == Schedule::longrope
+             ? std::sqrt(1 + std::log(s.factor) / std::log(static_cast<double>(s.original_length)))
+             : 1;
 }
 
 std::vector<Channel> channels_of(const SinusoidSpec& spec) {
@@ -110,7 +119,8 @@ std::vector<Channel> channels_of(const SinusoidSpec& spec) {
       const bool first = alternating ? c % 2 == 0 : c < firsts;
       const int64_t k = alternating ? c / 2 : first ? c : c - firsts;
       const Wide frequency = spec.scale * power(spec.base, -wide(k + spec.first_index) / denominator);
-      channels.push_back({first == sine_first ? Channel::sine : Channel::cosine, {frequency, block.axis}, earlier_pairs + k});
+      channels.push_back(
+          {first == sine_first ? Channel::sine : Channel::cosine, {frequency, block.axis}, earlier_pairs + k});
     }
   }
   channels.resize(static_cast<size_t>(spec.dim));

@@ -30,7 +30,9 @@ class Places {
     if (values_.given()) return values_(0, axis, sequence, token);
     return static_cast<double>(positions_.first() + (positions_.kind() == Positions::Kind::starting_at ? token : 0));
   }
-  bool real() const { return values_.given() && (positions_.values().type == DType::f32 || positions_.values().type == DType::f64); }
+  bool real() const {
+    return values_.given() && (positions_.values().type == DType::f32 || positions_.values().type == DType::f64);
+  }
 
  private:
   Positions positions_;
@@ -62,7 +64,8 @@ Row sinusoid_row(const SinusoidSpec& spec, const std::vector<Channel>& channels,
   for (size_t c = 0; c < row.size(); ++c) {
     const Channel& channel = channels[c];
     if (channel.function == Channel::zero) continue;
-    const Phasor p = phasor(Wide(position(channel.wave.axis)) + static_cast<double>(spec.offset), channel.wave.frequency, real);
+    const Phasor p =
+        phasor(Wide(position(channel.wave.axis)) + static_cast<double>(spec.offset), channel.wave.frequency, real);
     row[c] = {channel.function == Channel::sine ? p.sin : p.cos, p.bound};
   }
   return row;

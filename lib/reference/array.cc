@@ -18,9 +18,10 @@ struct Format {
   double decode(uint16_t bits) const {
     const int size = bits & 0x7FFF;
     const int exponent = std::max(size >> fraction_bits, 1);
-    const double value = size > infinity()    ? NAN
-                         : size == infinity() ? INFINITY
-                                              : std::ldexp(size - ((exponent - 1) << fraction_bits), exponent - bias - fraction_bits);
+    const double value = size > infinity() ? NAN
+                         : size == infinity()
+                             ? INFINITY
+                             : std::ldexp(size - ((exponent - 1) << fraction_bits), exponent - bias - fraction_bits);
     return (bits & 0x8000) != 0 ? -value : value;
   }
 
@@ -48,7 +49,8 @@ void for_each_element(const View& view, const Visit& visit) {
     int64_t offset = 0;
     int64_t rest = row;
     for (int d = view.rank - 2; d >= 0; rest /= view.shape[d--]) offset += rest % view.shape[d] * view.strides[d];
-    for (int64_t c = 0; c < width; ++c) visit(const_cast<char*>(static_cast<const char*>(view.data)) + (offset + c) * size_of(view.type));
+    for (int64_t c = 0; c < width; ++c)
+      visit(const_cast<char*>(static_cast<const char*>(view.data)) + (offset + c) * size_of(view.type));
   }
 }
 
@@ -101,7 +103,9 @@ void write(const std::vector<double>& values, const MutableView& view) {
   });
 }
 
-Array::Array(const View& view) : values(read(view)) { std::copy_n(view.shape, view.rank, shape + (kMaxRank - view.rank)); }
+Array::Array(const View& view) : values(read(view)) {
+  std::copy_n(view.shape, view.rank, shape + (kMaxRank - view.rank));
+}
 
 Deviation compare(const Expected& expected, const View& got) {
   const std::vector<double> values = read(got);

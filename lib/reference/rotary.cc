@@ -11,7 +11,8 @@ namespace {
 double bound_factor(double scale) { return scale == 1 ? 1 : 2 * std::abs(scale); }
 
 std::array<Bounded, 2> turn(double a, double b, const Phasor& p, double scale) {
-  const double bound = (p.bound + 0x1p-23 * std::max({1.0, std::abs(p.cos), std::abs(p.sin)})) * (std::abs(a) + std::abs(b)) * bound_factor(scale);
+  const double bound = (p.bound + 0x1p-23 * std::max({1.0, std::abs(p.cos), std::abs(p.sin)})) *
+                       (std::abs(a) + std::abs(b)) * bound_factor(scale);
   return {{{scale * (a * p.cos - b * p.sin), bound}, {scale * (a * p.sin + b * p.cos), bound}}};
 }
 
@@ -31,9 +32,14 @@ double inverse_rms(const Row& row, float epsilon) {
 class Rotation {
  public:
   Rotation(RotaryEncoding encoding, const Positions& positions, int64_t head_dim)
-      : places_(positions), cos_(encoding.table ? encoding.table->cos : View()), sin_(encoding.table ? encoding.table->sin : View()) {
+      : places_(positions),
+        cos_(encoding.table ? encoding.table->cos : View()),
+        sin_(encoding.table ? encoding.table->sin : View()) {
     if (encoding.table) {
-      spec = {.head_dim = head_dim, .rotary_dim = 2 * cos_.shape[3], .pairing = encoding.table->pairing, .span = encoding.table->span};
+      spec = {.head_dim = head_dim,
+              .rotary_dim = 2 * cos_.shape[3],
+              .pairing = encoding.table->pairing,
+              .span = encoding.table->span};
     } else {
       spec = encoding.rotary->spec();
       waves_ = waves_of(spec);
@@ -55,7 +61,8 @@ class Rotation {
   // `relative` is the relative error that the input already has.
   Row apply(const Row& x, const std::vector<Phasor>& phasors, double scale = 1, double relative = 0) const {
     Row y;
-    for (const Bounded& each : x) y.push_back({scale * each.value, ((scale == 1 ? 0 : kUnit) + relative) * std::abs(scale * each.value)});
+    for (const Bounded& each : x)
+      y.push_back({scale * each.value, ((scale == 1 ? 0 : kUnit) + relative) * std::abs(scale * each.value)});
     for (int64_t i = 0; i < spec.rotary_dim / 2; ++i) {
       const auto [a, b] = channels(i, spec.pairing == Pairing::half);
       const auto [first, second] = channels(i, spec.pairing != Pairing::adjacent);
@@ -102,9 +109,11 @@ Expected rotate_all(const Rotation& rotation, const View& in, const View& out, c
         if (options.norm) {
           const bool after = options.norm->order == NormOrder::after_rotation;
           const double factor = inverse_rms(after ? rotation.apply(row, phasors) : row, options.norm->epsilon);
-          for (int64_t c = 0; c < width; ++c) row[c].value *= factor * (gain.given() ? options.norm->gain_offset + gain(0, c) : 1);
+          for (int64_t c = 0; c < width; ++c)
+            row[c].value *= factor * (gain.given() ? options.norm->gain_offset + gain(0, c) : 1);
         }
-        row = rotation.apply(row, phasors, options.scale, options.norm ? (static_cast<double>(width) / 2 + 24) * kUnit : 0);
+        row = rotation.apply(row, phasors, options.scale,
+                             options.norm ? (static_cast<double>(width) / 2 + 24) * kUnit : 0);
         std::copy(row.begin(), row.end(), all.begin() + (place * heads + h) * width);
       }
     }
@@ -129,7 +138,8 @@ std::array<Expected, 2> fill_table(const Rotary& rotary, const Positions& positi
   return {expect(cosines), expect(sines)};
 }
 
-Expected rotate(RotaryEncoding encoding, const Positions& positions, const View& in, const View& out, const RotateOptions& options) {
+Expected rotate(RotaryEncoding encoding, const Positions& positions, const View& in, const View& out,
+                const RotateOptions& options) {
   return rotate_all(Rotation(encoding, positions, in.shape[in.rank - 1]), in, out, options);
 }
 
@@ -166,7 +176,8 @@ Expected shift(const Sinusoid& sinusoid, const Positions& distances, const View&
       const Wide frequency = learned.given() ? learned(ids.given() ? ids.index(b, t) : 0, j) : waves[j].frequency;
       Bounded& cos = all[row * width + places_of[j][0]];
       Bounded& sin = all[row * width + places_of[j][1]];
-      const auto turned = turn(cos.value, sin.value, phasor(places.at(b, t, waves[j].axis), frequency, places.real() || learned.given()), 1);
+      const auto turned = turn(cos.value, sin.value,
+                               phasor(places.at(b, t, waves[j].axis), frequency, places.real() || learned.given()), 1);
       cos = turned[0];
       sin = turned[1];
     }
@@ -174,7 +185,8 @@ Expected shift(const Sinusoid& sinusoid, const Positions& distances, const View&
   return expect(all);
 }
 
-Expected scores(RotaryEncoding encoding, const Positions& key_positions, const View& queries, const View& keys, const ScoresOptions& options) {
+Expected scores(RotaryEncoding encoding, const Positions& key_positions, const View& queries, const View& keys,
+                const ScoresOptions& options) {
   const Array q(queries);
   const Array k(keys);
   const auto [batch, query_count, heads, width] = q.shape;
@@ -191,7 +203,8 @@ Expected scores(RotaryEncoding encoding, const Positions& key_positions, const V
           for (int64_t c = 0; c < width; ++c) {
             const double factor = options.scale * q(b, i, h, c);
             score.value += factor * key[c].value;
-            score.bound += std::abs(factor) * (key[c].bound + static_cast<double>(width + 2) * kUnit * std::abs(key[c].value));
+            score.bound +=
+                std::abs(factor) * (key[c].bound + static_cast<double>(width + 2) * kUnit * std::abs(key[c].value));
           }
         }
       }

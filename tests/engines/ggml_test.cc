@@ -30,11 +30,13 @@ struct Rope {
     if ((mode & GGML_ROPE_TYPE_MROPE) != 0) {
       const auto ours = in_place ? ggml::rope_multi_inplace : ggml::rope_multi;
       const auto theirs = backward ? ggml_rope_multi_back : in_place ? ggml_rope_multi_inplace : ggml_rope_multi;
-      node = (on_posenc && !backward ? ours : theirs)(graph.context(), a, b, c, n_dims, sections, mode, 512, freq_base, freq_scale, ext_factor, attn_factor, 32, 1);
+      node = (on_posenc && !backward ? ours : theirs)(graph.context(), a, b, c, n_dims, sections, mode, 512, freq_base,
+                                                      freq_scale, ext_factor, attn_factor, 32, 1);
     } else {
       const auto ours = in_place ? ggml::rope_ext_inplace : ggml::rope_ext;
       const auto theirs = backward ? ggml_rope_ext_back : in_place ? ggml_rope_ext_inplace : ggml_rope_ext;
-      node = (on_posenc && !backward ? ours : theirs)(graph.context(), a, b, c, n_dims, mode, 512, freq_base, freq_scale, ext_factor, attn_factor, 32, 1);
+      node = (on_posenc && !backward ? ours : theirs)(graph.context(), a, b, c, n_dims, mode, 512, freq_base,
+                                                      freq_scale, ext_factor, attn_factor, 32, 1);
     }
     return on_posenc && backward ? ggml::adopt(node) : node;
   }
@@ -42,7 +44,8 @@ struct Rope {
 
 Rope draw_rope(Dice& dice, int head_dim) {
   const auto number = [&](int low, int high) { return static_cast<int>(dice.between(low, high)); };
-  Rope rope{2 * number(4, head_dim / 2), dice.pick({GGML_ROPE_TYPE_NORMAL, GGML_ROPE_TYPE_NEOX, GGML_ROPE_TYPE_MROPE, GGML_ROPE_TYPE_IMROPE, GGML_ROPE_TYPE_VISION})};
+  Rope rope{2 * number(4, head_dim / 2), dice.pick({GGML_ROPE_TYPE_NORMAL, GGML_ROPE_TYPE_NEOX, GGML_ROPE_TYPE_MROPE,
+                                                    GGML_ROPE_TYPE_IMROPE, GGML_ROPE_TYPE_VISION})};
   if (rope.mode == GGML_ROPE_TYPE_VISION) rope.n_dims = head_dim / 2;
   for (int axis = 0, used = number(2, 4); axis < used; ++axis) rope.sections[axis] = number(1, head_dim / 4);
   rope.freq_base = dice.pick({1e4F, 1e6F});
@@ -86,7 +89,8 @@ TEST_CASE("Drawn nodes agree with ggml's own op") {
     ggml_tensor* node = rope.build(graph, x, positions, true);
     REQUIRE(node->op == GGML_OP_CUSTOM);
     // ggml's angles are products of f32 values, a rounding for each pair.
-    near(memory.holding(DType::f32, {expected.size()}, run(graph, node, x)), expected, type == DType::f32 ? 5e-4 : 3e-3);
+    near(memory.holding(DType::f32, {expected.size()}, run(graph, node, x)), expected,
+         type == DType::f32 ? 5e-4 : 3e-3);
   }
 }
 

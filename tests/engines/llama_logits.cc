@@ -26,7 +26,8 @@ bool decode(llama_context* context, int count) {
   std::iota(tokens.begin(), tokens.end(), 1);
   if (llama_decode(context, llama_batch_get_one(tokens.data(), count)) != 0) return false;
   const float* logits = llama_get_logits_ith(context, -1);
-  for (int i = 0; i < llama_vocab_n_tokens(llama_model_get_vocab(llama_get_model(context))); ++i) std::printf("%.9g ", logits[i]);
+  for (int i = 0; i < llama_vocab_n_tokens(llama_model_get_vocab(llama_get_model(context))); ++i)
+    std::printf("%.9g ", logits[i]);
   std::printf("\n");
   return true;
 }
@@ -41,6 +42,8 @@ int main(int argc, char** argv) {
   llama_context_params parameters = llama_context_default_params();
   parameters.n_threads = parameters.n_threads_batch = 2;
   parameters.type_k = parameters.type_v = std::string_view(argv[2]) == "f32" ? GGML_TYPE_F32 : GGML_TYPE_F16;
+  if (parameters.type_k == GGML_TYPE_F32)
+    parameters.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_DISABLED;  // it rounds to f16
   parameters.cb_eval = count_node;
   parameters.cb_eval_user_data = &counts;
   llama_context* context = llama_init_from_model(model, parameters);

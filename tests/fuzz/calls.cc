@@ -29,9 +29,11 @@ Size size_in(const View& view) {
 
 bool is_well_formed(const View& view) {
   const auto negative = [](int64_t value) { return value < 0; };
-  return view.rank >= 1 && view.rank <= kMaxRank && static_cast<unsigned>(view.type) <= static_cast<unsigned>(DType::i64) && view.data != nullptr &&
-         std::none_of(view.shape, view.shape + view.rank, negative) && std::none_of(view.strides, view.strides + view.rank, negative) &&
-         size_in(view).elements < 0x1p64 && size_in(view).reach < 0x1p64 && reinterpret_cast<uintptr_t>(view.data) % size_of(view.type) == 0 &&
+  return view.rank >= 1 && view.rank <= kMaxRank &&
+         static_cast<unsigned>(view.type) <= static_cast<unsigned>(DType::i64) && view.data != nullptr &&
+         std::none_of(view.shape, view.shape + view.rank, negative) &&
+         std::none_of(view.strides, view.strides + view.rank, negative) && size_in(view).elements < 0x1p64 &&
+         size_in(view).reach < 0x1p64 && reinterpret_cast<uintptr_t>(view.data) % size_of(view.type) == 0 &&
          (view.shape[view.rank - 1] <= 1 || view.strides[view.rank - 1] == 1);
 }
 
@@ -39,14 +41,17 @@ bool is_well_formed(const View& view) {
 bool is_fair(const View& view, const Memory& memory) {
   const auto holds = [&](std::span<char> buffer) {
     const auto* first = static_cast<const char*>(view.data);
-    return first >= buffer.data() && size_in(view).reach * static_cast<double>(size_of(view.type)) <= static_cast<double>(buffer.data() + buffer.size() - first);
+    return first >= buffer.data() && size_in(view).reach * static_cast<double>(size_of(view.type)) <=
+                                         static_cast<double>(buffer.data() + buffer.size() - first);
   };
-  return !is_well_formed(view) || (size_in(view).elements < 1e6 && std::any_of(memory.buffers().begin(), memory.buffers().end(), holds));
+  return !is_well_formed(view) ||
+         (size_in(view).elements < 1e6 && std::any_of(memory.buffers().begin(), memory.buffers().end(), holds));
 }
 
 int64_t nearby(FuzzedDataProvider& input, int64_t value) {
   const auto step = static_cast<uint64_t>(input.ConsumeIntegralInRange(-9, 9));
-  return input.PickValueInArray<int64_t>({static_cast<int64_t>(static_cast<uint64_t>(value) + step), value / 2, 0, 1, -1, kMaxPosition, INT64_MAX, INT64_MIN, int64_t{1} << 40});
+  return input.PickValueInArray<int64_t>({static_cast<int64_t>(static_cast<uint64_t>(value) + step), value / 2, 0, 1,
+                                          -1, kMaxPosition, INT64_MAX, INT64_MIN, int64_t{1} << 40});
 }
 
 template <class Enum>
@@ -61,7 +66,9 @@ void spoil_view(FuzzedDataProvider& input, View& view, const View& other) {
     case 1: view.strides[d] = nearby(input, view.strides[d]); break;
     case 2: view.rank = input.ConsumeIntegralInRange(0, 5); break;
     case 3: spoil_enum(input, view.type); break;
-    case 4: view.data = other.data ? static_cast<const char*>(other.data) + input.ConsumeIntegralInRange(0, 600) : nullptr; break;
+    case 4:
+      view.data = other.data ? static_cast<const char*>(other.data) + input.ConsumeIntegralInRange(0, 600) : nullptr;
+      break;
     case 5: view = other; break;
     default: std::swap(view.strides[d], view.strides[(d + 1) % 4]); break;
   }
@@ -71,9 +78,20 @@ void spoil_view(FuzzedDataProvider& input, View& view, const View& other) {
 bool spoil(FuzzedDataProvider& input, Call& call) {
   EmbedOptions& options = call.options;
   View positions = call.positions.values();
-  std::vector<View*> views{&call.first.in, &call.first.out, &call.second.in, &call.second.out, &call.first.slots, &call.second.slots, &positions,
-                           &call.cos_sin.cos, &call.cos_sin.sin, &options.row_scales, &options.types.table, &options.types.ids,
-                           &options.learned.frequencies, &options.learned.phases};
+  std::vector<View*> views{&call.first.in,
+                           &call.first.out,
+                           &call.second.in,
+                           &call.second.out,
+                           &call.first.slots,
+                           &call.second.slots,
+                           &positions,
+                           &call.cos_sin.cos,
+                           &call.cos_sin.sin,
+                           &options.row_scales,
+                           &options.types.table,
+                           &options.types.ids,
+                           &options.learned.frequencies,
+                           &options.learned.phases};
   if (call.table) views.push_back(&call.table->rows);
   if (call.first.norm) views.push_back(&call.first.norm->gain);
   if (options.norm) views.insert(views.end(), {&options.norm->gain, &options.norm->bias});
@@ -87,7 +105,9 @@ bool spoil(FuzzedDataProvider& input, Call& call) {
       case 3: options.dropout = {any_float(), 1, nearby(input, 0), nearby(input, 0), nearby(input, 0)}; break;
       case 4: options.padding_id = nearby(input, 1); break;
       case 5: call.positions = Positions::starting_at(nearby(input, call.positions.first())); break;
-      case 6: if (call.table) call.table->offset = nearby(input, 0); break;
+      case 6:
+        if (call.table) call.table->offset = nearby(input, 0);
+        break;
       default: {
         View& view = any_view();
         spoil_view(input, view, View(any_view()));
@@ -103,9 +123,10 @@ bool spoil(FuzzedDataProvider& input, Call& call) {
 // Bytes read as another type may be any number at all, and the bounds hold only short of f32's overflow.
 bool reads_modest_values(const Call& call) {
   const EmbedOptions& o = call.options;
-  for (const View& view : {call.first.in, call.second.in, call.cos_sin.cos, call.cos_sin.sin, o.row_scales, o.types.table, o.learned.frequencies, o.learned.phases,
-                           call.table.value_or(PositionTable()).rows, call.first.norm.value_or(RmsNorm()).gain, o.norm.value_or(LayerNorm()).gain,
-                           o.norm.value_or(LayerNorm()).bias}) {
+  for (const View& view : {call.first.in, call.second.in, call.cos_sin.cos, call.cos_sin.sin, o.row_scales,
+                           o.types.table, o.learned.frequencies, o.learned.phases,
+                           call.table.value_or(PositionTable()).rows, call.first.norm.value_or(RmsNorm()).gain,
+                           o.norm.value_or(LayerNorm()).gain, o.norm.value_or(LayerNorm()).bias}) {
     for (const double value : is_well_formed(view) ? reference::read(view) : std::vector<double>()) {
       if (!(std::abs(value) < 1e4) || (value != 0 && std::abs(value) < 1e-12)) return false;
     }
@@ -135,7 +156,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Memory::Snapshot before = call.memory.snapshot();
   const posenc_status status = through_c(call)();
   if (status.code != POSENC_OK) {
-    if (status.message[0] == '\0' || call.memory.snapshot() != before) fail("a refused call wrote something, or gave no reason");
+    if (status.message[0] == '\0' || call.memory.snapshot() != before)
+      fail("a refused call wrote something, or gave no reason");
     return 0;
   }
   const Memory::Snapshot after = call.memory.snapshot();

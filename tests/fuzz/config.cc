@@ -20,7 +20,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const Result<RotarySpec> alone = parse_rotary_config(text, options);
     if (!group.spec) {
       if (alone.status().code() != StatusCode::no_rotary) std::abort();
-    } else if (Rotary::create(alone.value()).value().frequencies() != Rotary::create(*group.spec).value().frequencies()) {
+    } else if (Rotary::create(alone.value()).value().frequencies() !=
+               Rotary::create(*group.spec).value().frequencies()) {
       std::abort();
     }
   }

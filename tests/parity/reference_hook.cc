@@ -13,6 +13,7 @@ extern "C" POSENC_API void reference_rotary_row(const posenc_rotary* rotary, int
 
 extern "C" POSENC_API void reference_sinusoid_row(const posenc_sinusoid* sinusoid, int64_t position, double* out) {
   const posenc::View shape(nullptr, posenc::DType::f32, {1, sinusoid->value.spec().dim});
-  const std::vector<double> row = posenc::reference::fill_table(sinusoid->value, posenc::Positions::constant(position), shape).values;
+  const std::vector<double> row =
+      posenc::reference::fill_table(sinusoid->value, posenc::Positions::constant(position), shape).values;
   std::copy(row.begin(), row.end(), out);
 }

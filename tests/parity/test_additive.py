@@ -86,7 +86,10 @@ def test_detr():
 
 @pytest.mark.parametrize(
     ("build", "config", "padding"),
-    [(BertEmbeddings, hf.BertConfig, {}), (RobertaEmbeddings, hf.RobertaConfig, {"has_padding_id": 1, "padding_id": 1})],
+    [
+        (BertEmbeddings, hf.BertConfig, {}),
+        (RobertaEmbeddings, hf.RobertaConfig, {"has_padding_id": 1, "padding_id": 1}),
+    ],
 )
 def test_bert_and_roberta(build, config, padding):
     module = randomized(build(config(vocab_size=10, hidden_size=WIDTH)))
@@ -113,4 +116,7 @@ def test_complex_order():
     amplitudes, frequencies, phases = torch.rand(3, 10, WIDTH)
     out = torch.empty(*IDS.shape, 2 * WIDTH)
     call("embed", {}, 0, amplitudes, IDS, out, combine=c.POSENC_COMPLEX, frequencies=frequencies, phases=phases)
-    agree(out.view(torch.complex64), torch.polar(amplitudes[IDS], frequencies[IDS] * torch.arange(6)[:, None] + phases[IDS]))
+    agree(
+        out.view(torch.complex64),
+        torch.polar(amplitudes[IDS], frequencies[IDS] * torch.arange(6)[:, None] + phases[IDS]),
+    )

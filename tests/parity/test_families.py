@@ -1,6 +1,7 @@
 """The config reader, against each family's own rotary module and apply function.
 
-A config has one of three outcomes: the rotated queries agree, posenc refuses it, or transformers cannot run it.
+A config has one of three outcomes: the rotated queries agree, transformers cannot run it, or posenc refuses it for
+a key that transformers would silently ignore.
 """
 
 import json
@@ -42,7 +43,10 @@ REQUIRED = {
         "indexer_compress_ratio": 4,
     },
     "zamba2": {"use_mem_rope": True},
-} | {name: {"head_dim": 128} for name in ("glm4_moe", "glm4v_moe_text", "hunyuan_v1_dense", "hunyuan_v1_moe", "ministral")}
+} | {
+    name: {"head_dim": 128}
+    for name in ("glm4_moe", "glm4v_moe_text", "hunyuan_v1_dense", "hunyuan_v1_moe", "ministral")
+}
 
 # Keys of one family's own. Each of these must agree.
 OWN_KEYS = [
@@ -65,7 +69,19 @@ OWN_KEYS = [
     ("olmo_hybrid", {"rope_theta": None}),
     ("olmo_hybrid", {"num_hidden_layers": 3}),
     ("phi3", {"rope_scaling": {"type": "yarn", "short_factor": [1.5] * 48, "long_factor": [3.0] * 48}, ORIGINAL: 256}),
-    ("phimoe", {"rope_scaling": {"type": "longrope", "short_factor": [1.5] * 64, "long_factor": [3.0] * 64, "short_mscale": 1.1, "long_mscale": 1.2, ORIGINAL: 512}}),
+    (
+        "phimoe",
+        {
+            "rope_scaling": {
+                "type": "longrope",
+                "short_factor": [1.5] * 64,
+                "long_factor": [3.0] * 64,
+                "short_mscale": 1.1,
+                "long_mscale": 1.2,
+                ORIGINAL: 512,
+            }
+        },
+    ),
     ("qwen2_vl_text", {"rope_scaling": {"type": "mrope", "mrope_section": [32, 16, 16]}}),
     ("qwen3_next", {"full_attention_interval": 2}),
     ("smollm3", {"no_rope_layer_interval": 2}),
@@ -79,7 +95,9 @@ def minimal(family):
 
 def saved(config):
     """As save_pretrained writes it."""
-    return json.loads(hf.CONFIG_MAPPING[config["model_type"]].from_dict(json.loads(json.dumps(config))).to_json_string())
+    return json.loads(
+        hf.CONFIG_MAPPING[config["model_type"]].from_dict(json.loads(json.dumps(config))).to_json_string()
+    )
 
 
 def read(config, layer):
@@ -101,15 +119,20 @@ def groups(config):
 def check_layer(config, layer):
     """Fails the test on a silent disagreement."""
     try:
-        encoding = read(config, layer)
-    except Refused:
-        return "refused"
+        encoding, complaint = read(config, layer), None
+    except Refused as refusal:
+        encoding, complaint = None, str(refusal)
     spec = c.posenc_rotary_get_spec(encoding) if encoding else None
-    positions = torch.stack([POSITIONS, POSITIONS.flip(0), POSITIONS // 2 + 3]) if spec and spec.section_count else POSITIONS
+    positions = (
+        torch.stack([POSITIONS, POSITIONS.flip(0), POSITIONS // 2 + 3]) if spec and spec.section_count else POSITIONS
+    )
     try:
         seen = observe(config, layer, positions)
     except Exception:
         return "does not run"
+    if complaint:
+        assert re.search("would be ignored|is not read|must be inside", complaint), f"layer {layer} of {config}"
+        return "refused"
     assert (encoding is not None) == bool(seen and seen.rotates), f"layer {layer} of {config}"
     if encoding:
         at = positions[:, None] if positions.dim() == 2 else positions
@@ -187,14 +210,13 @@ def variations(family, group):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_other_settings(family, record_property):
+def test_other_settings(family):
     outcomes = Counter(
         check_layer(minimal(family) | keys, group["layers"][0])
         for group in groups(minimal(family))
         if group["rotary"]
         for keys in variations(family, group)
     )
-    record_property("outcomes", dict(outcomes))
     assert outcomes["agrees"] > 0
 
 

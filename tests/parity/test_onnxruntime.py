@@ -28,10 +28,15 @@ def session(model, on_posenc=True):
 
 
 def model_of(nodes, inputs, output_type):
-    described = [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for name, x in inputs.items()]
+    described = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        for name, x in inputs.items()
+    ]
     result = helper.make_tensor_value_info("y", helper.np_dtype_to_tensor_dtype(np.dtype(output_type)), None)
     opsets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
-    return helper.make_model(helper.make_graph(nodes, "graph", described, [result]), opset_imports=opsets, ir_version=11)
+    return helper.make_model(
+        helper.make_graph(nodes, "graph", described, [result]), opset_imports=opsets, ir_version=11
+    )
 
 
 def rotation(domain, source="x", target="y", **attributes):
@@ -42,7 +47,11 @@ def rotation(domain, source="x", target="y", **attributes):
 def inputs_of(shape, dtype, pairs):
     angles = RANDOM.uniform(0, 7, (600, pairs))
     tables = {"cos": np.cos(angles).astype(dtype), "sin": np.sin(angles).astype(dtype)}
-    return {"x": RANDOM.uniform(-1, 1, shape).astype(dtype), "ids": RANDOM.integers(600, size=(shape[0], shape[-2])), **tables}
+    return {
+        "x": RANDOM.uniform(-1, 1, shape).astype(dtype),
+        "ids": RANDOM.integers(600, size=(shape[0], shape[-2])),
+        **tables,
+    }
 
 
 def assert_as_built_in(model, inputs, tolerance):
@@ -64,7 +73,9 @@ def test_there_are_eight_cases():
 @pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
 def test_onnx_case(folder):
     model = onnx.load(folder / "model.onnx")
-    *arrays, expected = (numpy_helper.to_array(onnx.load_tensor(p)) for p in sorted(folder.glob("test_data_set_0/*.pb")))
+    *arrays, expected = (
+        numpy_helper.to_array(onnx.load_tensor(p)) for p in sorted(folder.glob("test_data_set_0/*.pb"))
+    )
     attributes = {attribute.name: attribute.i for attribute in model.graph.node[0].attribute}
     x, cos, sin, *ids = map(torch.tensor, arrays)
     y = torch.empty_like(x)
@@ -104,7 +115,9 @@ def test_transformer_block(domain, tmp_path, monkeypatch):
     nodes = [helper.make_node("MatMul", ["x", f"w{name}"], [name]) for name in "qkv"]
     nodes += [rotation(domain, name, f"rotated_{name}", num_heads=4) for name in "qk"]
     nodes += [
-        helper.make_node("Attention", ["rotated_q", "rotated_k", "v"], ["mixed"], q_num_heads=4, kv_num_heads=4, is_causal=1),
+        helper.make_node(
+            "Attention", ["rotated_q", "rotated_k", "v"], ["mixed"], q_num_heads=4, kv_num_heads=4, is_causal=1
+        ),
         helper.make_node("MatMul", ["mixed", "wo"], ["projected"]),
         helper.make_node("Add", ["x", "projected"], ["y"]),
     ]
@@ -113,10 +126,14 @@ def test_transformer_block(domain, tmp_path, monkeypatch):
     assert_our_kernel_refuses(model, inputs)
 
     # The manual's recipe, as it is printed.
-    recipe = re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/integration.md").read_text(), re.DOTALL)
+    recipe = re.search(
+        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/integration.md").read_text(), re.DOTALL
+    )
     monkeypatch.chdir(tmp_path)
     onnx.save(model, "model.onnx")
     Path("lib").symlink_to(LIBRARY.parent)
     names = {}
     exec(recipe[1], names)
-    np.testing.assert_allclose(names["session"].run(None, inputs)[0], session(model, False).run(None, inputs)[0], atol=1e-5)
+    np.testing.assert_allclose(
+        names["session"].run(None, inputs)[0], session(model, False).run(None, inputs)[0], atol=1e-5
+    )

@@ -12,12 +12,12 @@ from torch.testing import assert_close
 from transformers.models.dinov3_vit import modeling_dinov3_vit as dinov3
 from transformers.models.gemma4 import modeling_gemma4 as gemma4
 from transformers.models.llama4 import modeling_llama4 as llama4
+from transformers.models.ministral3.modeling_ministral3 import get_llama_4_attn_scale
 from transformers.models.pixtral import modeling_pixtral as pixtral
 from transformers.models.qwen2_vl import modeling_qwen2_vl as qwen2_vl
 
-from transformers.models.ministral3.modeling_ministral3 import get_llama_4_attn_scale
-from probe import observe
 from posenc_c import c, call, ffi, rotary, rotary_from_config, struct, view
+from probe import observe
 
 POSITIONS = torch.tensor([[0, 1, 2, 3, 17, 40]])
 SIZES = {"hidden_size": 64, "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 32, "vocab_size": 8}
@@ -42,7 +42,12 @@ class Layer:
             projection.register_forward_hook(lambda _, __, out: self.projected.append(out.unflatten(-1, (-1, 32))))
         source = sys.modules[build.__module__]
         with patch.object(source, "eager_attention_forward", wraps=source.eager_attention_forward) as product:
-            run = model(torch.randint(8, POSITIONS.shape), position_ids=POSITIONS, attention_mask=torch.ones_like(POSITIONS), output_attentions=True)
+            run = model(
+                torch.randint(8, POSITIONS.shape),
+                position_ids=POSITIONS,
+                attention_mask=torch.ones_like(POSITIONS),
+                output_attentions=True,
+            )
         self.rotated = [x.transpose(1, 2) for x in product.call_args.args[1:3]]
         self.weights = run.attentions[0]
 
@@ -70,11 +75,15 @@ def test_llama_q_and_k():
 def test_norm_before_rotation(build, config, offset):
     layer = Layer(build, config)
     norms = (layer.attention.q_norm, layer.attention.k_norm)
-    layer.check_q_and_k(*({"norm": c.POSENC_NORM_BEFORE, "norm_gain": n.weight, "norm_gain_offset": offset} for n in norms))
+    layer.check_q_and_k(
+        *({"norm": c.POSENC_NORM_BEFORE, "norm_gain": n.weight, "norm_gain_offset": offset} for n in norms)
+    )
 
 
 def test_llama4_norm_after_rotation():
-    layer = Layer(hf.Llama4TextModel, lambda **sizes: hf.Llama4TextConfig(moe_layers=[], intermediate_size_mlp=8, **sizes))
+    layer = Layer(
+        hf.Llama4TextModel, lambda **sizes: hf.Llama4TextConfig(moe_layers=[], intermediate_size_mlp=8, **sizes)
+    )
     options = {"norm": c.POSENC_NORM_AFTER, "norm_epsilon": layer.attention.qk_norm.eps}
     layer.check_q_and_k(options, options)
 
@@ -130,7 +139,9 @@ def test_query_scales():
     agree(torch.tensor(ours), get_llama_4_attn_scale(positions, 0.1, 16384).flatten())
 
     config = {"model_type": "llama4_text", "floor_scale": 3, "attn_scale": 0.3}
-    scaled, plain = (observe(config | {"attn_temperature_tuning": on}, 3, torch.arange(8)).rotated for on in (True, False))
+    scaled, plain = (
+        observe(config | {"attn_temperature_tuning": on}, 3, torch.arange(8)).rotated for on in (True, False)
+    )
     encoding = rotary_from_config(json.dumps(config), 0)
     ours = [c.posenc_query_scale_at(c.posenc_rotary_get_spec(encoding).unrotated_query_scale, p) for p in range(8)]
     agree(plain * torch.tensor(ours)[:, None, None], scaled)

@@ -13,7 +13,8 @@ Status Call::run(Threads threads) const {
     case Verb::rotate: return rotate(rotary_encoding(), positions, first.in, first.out, rotate_options(first, threads));
     case Verb::rotate_qk: return rotate_qk(rotary_encoding(), positions, first, second, {inverse, threads});
     case Verb::shift_rotary: return shift(*rotary, positions, first.in, first.out, {.threads = threads});
-    case Verb::scores: return scores(rotary_encoding(), positions, first.in, second.in, first.out, {first.scale, threads});
+    case Verb::scores:
+      return scores(rotary_encoding(), positions, first.in, second.in, first.out, {first.scale, threads});
     case Verb::locate: return locate(*sinusoid, first.in, first.out, {limit, second.out, threads});
     case Verb::embed: break;
   }
@@ -24,7 +25,9 @@ Status Call::run(Threads threads) const {
 
 std::vector<reference::Expected> Call::expected() const {
   const auto both = [](const std::array<reference::Expected, 2>& two) { return std::vector(two.begin(), two.end()); };
-  const auto rotated = [&](const RotateOperand& x) { return reference::rotate(rotary_encoding(), positions, x.in, x.out, rotate_options(x)); };
+  const auto rotated = [&](const RotateOperand& x) {
+    return reference::rotate(rotary_encoding(), positions, x.in, x.out, rotate_options(x));
+  };
   switch (verb) {
     case Verb::sinusoid_table: return {reference::fill_table(*sinusoid, positions, first.out)};
     case Verb::rotary_table: return both(reference::fill_table(*rotary, positions, first.out));

@@ -8,9 +8,21 @@
 
 namespace posenc::cases {
 
-enum class Verb { sinusoid_table, rotary_table, encode, embed, shift_sinusoid, rotate, rotate_qk, shift_rotary, scores, locate };
-inline constexpr const char* kVerbNames[] = {"sinusoid table", "rotary table", "encode", "embed", "shift sinusoid",
-                                             "rotate", "rotate_qk", "shift rotary", "scores", "locate"};
+enum class Verb {
+  sinusoid_table,
+  rotary_table,
+  encode,
+  embed,
+  shift_sinusoid,
+  rotate,
+  rotate_qk,
+  shift_rotary,
+  scores,
+  locate
+};
+inline constexpr const char* kVerbNames[] = {"sinusoid table", "rotary table", "encode",    "embed",
+                                             "shift sinusoid", "rotate",       "rotate_qk", "shift rotary",
+                                             "scores",         "locate"};
 inline constexpr int kVerbCount = std::size(kVerbNames);
 
 // A call of any verb, as data: it can be run, put to the reference, or changed first.
@@ -32,8 +44,12 @@ struct Call {
 
   RowEncoding row_encoding() const { return sinusoid ? *sinusoid : table ? *table : RowEncoding(std::nullopt); }
   RotaryEncoding rotary_encoding() const { return rotary ? *rotary : RotaryEncoding(cos_sin); }
-  EncodeOptions encode_options(Threads threads = {}) const { return {options.combine, options.scale, options.dropout, threads}; }
-  ShiftOptions shift_options(Threads threads = {}) const { return {options.combine, options.learned.frequencies, second.in, threads}; }
+  EncodeOptions encode_options(Threads threads = {}) const {
+    return {options.combine, options.scale, options.dropout, threads};
+  }
+  ShiftOptions shift_options(Threads threads = {}) const {
+    return {options.combine, options.learned.frequencies, second.in, threads};
+  }
   RotateOptions rotate_options(const RotateOperand& operand, Threads threads = {}) const {
     return {inverse, operand.scale, operand.norm, operand.slots, threads};
   }

@@ -12,7 +12,9 @@ class Drawer {
  public:
   Drawer(Verb verb, uint64_t seed) : dice_(seed * kVerbCount + static_cast<uint64_t>(verb)), call_{verb} {
     const bool wide = dice_.one_in(16);  // wider than any tile
-    width_ = wide ? dice_.between(1025, 4500) : dice_.one_in(2) ? dice_.between(2, 72) : dice_.pick({64, 80, 96, 128, 192, 256});
+    width_ = wide              ? dice_.between(1025, 4500)
+             : dice_.one_in(2) ? dice_.between(2, 72)
+                               : dice_.pick({64, 80, 96, 128, 192, 256});
     batch_ = dice_.pick({1, 1, 2, 3});
     tokens_ = dice_.between(1, wide ? 2 : dice_.pick({3, 9, 40}));
     most_heads_ = wide || tokens_ > 9 ? 4 : 12;
@@ -26,7 +28,8 @@ class Drawer {
         break;
       case Verb::rotary_table:
         rotary(false);
-        for (RotateOperand* plane : {&call_.first, &call_.second}) plane->out = output({batch_, tokens_, call_.rotary->spec().rotary_dim / 2});
+        for (RotateOperand* plane : {&call_.first, &call_.second})
+          plane->out = output({batch_, tokens_, call_.rotary->spec().rotary_dim / 2});
         break;
       case Verb::encode:
       case Verb::embed: input_layer(); break;
@@ -59,7 +62,8 @@ class Drawer {
       strides[order[d]] = stride;
       stride = stride * shape.values[order[d]] + padding;
     }
-    return call_.memory.allocate(type, shape, {strides, shape.rank}, dice_.one_in(4) ? Memory::Guard::before : Memory::Guard::after);
+    return call_.memory.allocate(type, shape, {strides, shape.rank},
+                                 dice_.one_in(4) ? Memory::Guard::before : Memory::Guard::after);
   }
 
   MutableView output(const Dims& shape) { return allocate(value_type(), shape); }
@@ -81,7 +85,8 @@ class Drawer {
     const int64_t sequences = dice_.one_in(2) ? batch_ : 1;
     const bool real = may_be_real && dice_.one_in(4);
     const auto array = [&](const Dims& shape) {
-      return real ? reals(dice_.pick({DType::f32, DType::f64}), shape, static_cast<double>(high)) : indices(shape, low, high);
+      return real ? reals(dice_.pick({DType::f32, DType::f64}), shape, static_cast<double>(high))
+                  : indices(shape, low, high);
     };
     if (axes > 1 && !dice_.one_in(4)) {
       call_.positions = Positions::axes(array({axes, sequences, tokens_}));
@@ -114,7 +119,8 @@ class Drawer {
     }
     call_.rotary = Rotary::create(spec).value();
     const std::vector<int64_t>& listed = spec.axes.pair_axes;
-    any_positions(listed.empty() ? std::ssize(spec.axes.sections) : 1 + *std::max_element(listed.begin(), listed.end()));
+    any_positions(listed.empty() ? std::ssize(spec.axes.sections)
+                                 : 1 + *std::max_element(listed.begin(), listed.end()));
   }
 
   void in_and_out(RotateOperand& operand, const Dims& shape) {
@@ -129,8 +135,9 @@ class Drawer {
     if (!with_stages) return;
     operand.scale = scale();
     if (dice_.one_in(3)) {
-      operand.norm = dice_.one_in(3) ? RmsNorm{.order = dice_.pick({NormOrder::before_rotation, NormOrder::after_rotation})}
-                                     : RmsNorm{values({width_}), 1e-5F, dice_.pick({0.0F, 1.0F})};
+      operand.norm = dice_.one_in(3)
+                         ? RmsNorm{.order = dice_.pick({NormOrder::before_rotation, NormOrder::after_rotation})}
+                         : RmsNorm{values({width_}), 1e-5F, dice_.pick({0.0F, 1.0F})};
     }
     if (dice_.one_in(4)) {
       const int64_t capacity = batch_ * tokens_ + 2;
@@ -143,13 +150,17 @@ class Drawer {
     }
   }
 
-  View angles(int64_t vocabulary, int64_t width) { return values({dice_.pick({vocabulary, int64_t{1}}), dice_.pick({width, width, int64_t{1}})}); }
+  View angles(int64_t vocabulary, int64_t width) {
+    return values({dice_.pick({vocabulary, int64_t{1}}), dice_.pick({width, width, int64_t{1}})});
+  }
 
   void input_layer() {
     EmbedOptions& options = call_.options;
     options.combine = dice_.one_in(3) ? Combine::add : static_cast<Combine>(dice_.between(0, 4));
     options.scale = scale();
-    if (dice_.one_in(3)) options.dropout = {dice_.pick({0.1F, 0.5F, 1.0F}), static_cast<uint64_t>(dice_.between(0, 99)), dice_.between(0, 2), dice_.between(0, 2), dice_.between(0, 2)};
+    if (dice_.one_in(3))
+      options.dropout = {dice_.pick({0.1F, 0.5F, 1.0F}), static_cast<uint64_t>(dice_.between(0, 99)),
+                         dice_.between(0, 2), dice_.between(0, 2), dice_.between(0, 2)};
     const bool complex = options.combine >= Combine::complex;
     const bool concat = options.combine == Combine::concat;
     int64_t dim = complex ? 2 * width_ : concat ? dice_.between(1, 2 * width_) : width_;
@@ -162,7 +173,8 @@ class Drawer {
       positions(0, tokens_ + 9, 1, false);
     }
     const int64_t out_width = concat ? width_ + dim : options.combine == Combine::complex ? dim : width_;
-    call_.first.out = options.combine == Combine::complex_planes ? output({2, batch_, tokens_, width_}) : output({batch_, tokens_, out_width});
+    call_.first.out = options.combine == Combine::complex_planes ? output({2, batch_, tokens_, width_})
+                                                                 : output({batch_, tokens_, out_width});
     if (call_.verb == Verb::embed) return embedding(complex, complex ? width_ : out_width);
     const MutableView in = values({batch_, tokens_, width_});
     call_.first.in = in;
@@ -175,7 +187,8 @@ class Drawer {
     call_.first.in = dice_.one_in(4) ? reals(DType::i8, {kVocabulary, width_}, 127) : values({kVocabulary, width_});
     call_.second.in = indices({batch_, tokens_}, 0, kVocabulary - 1);
     if (dice_.one_in(3)) options.row_scales = reals(DType::f32, {dice_.pick({kVocabulary, int64_t{1}})}, 0.1);
-    if (dice_.one_in(3)) options.types = {values({3, width_}), dice_.one_in(3) ? View() : indices({batch_, tokens_}, 0, 2)};
+    if (dice_.one_in(3))
+      options.types = {values({3, width_}), dice_.one_in(3) ? View() : indices({batch_, tokens_}, 0, 2)};
     const auto weights = [&, type = value_type()] { return dice_.one_in(4) ? View() : reals(type, {row_width}, 2); };
     if (dice_.one_in(3)) options.norm = LayerNorm{weights(), weights()};
     if (complex && dice_.one_in(2)) options.learned.frequencies = angles(kVocabulary, width_);
@@ -192,7 +205,8 @@ class Drawer {
     call_.options.combine = combine;
     sinusoid(combine == Combine::add ? width_ : 2 * pairs);
     if (call_.sinusoid->spec().dim % 2 != 0 && !call_.sinusoid->spec().pad_odd) sinusoid(2 * pairs);
-    in_and_out(call_.first, combine == Combine::complex_planes ? Dims{2, batch_, tokens_, pairs} : Dims{batch_, tokens_, call_.sinusoid->spec().dim});
+    in_and_out(call_.first, combine == Combine::complex_planes ? Dims{2, batch_, tokens_, pairs}
+                                                               : Dims{batch_, tokens_, call_.sinusoid->spec().dim});
     if (combine != Combine::add && call_.sinusoid->spec().grid.empty() && dice_.one_in(2)) {
       call_.options.learned.frequencies = angles(4, pairs);
       call_.second.in = indices({batch_, tokens_}, 0, 3);
@@ -209,10 +223,15 @@ class Drawer {
   }
 
   void located() {
-    call_.sinusoid = Sinusoid::create({.dim = width_ + 8, .layout = static_cast<Layout>(dice_.between(0, 3)), .offset = dice_.between(0, 1)}).value();
+    call_.sinusoid =
+        Sinusoid::create(
+            {.dim = width_ + 8, .layout = static_cast<Layout>(dice_.between(0, 3)), .offset = dice_.between(0, 1)})
+            .value();
     call_.limit = dice_.between(1, 12000 / (width_ + 8));
     const MutableView rows = output({batch_, tokens_, width_ + 8});
-    std::vector<double> noisy = reference::fill_table(*call_.sinusoid, Positions::of(indices({batch_, tokens_}, 0, call_.limit - 1)), rows).values;
+    std::vector<double> noisy =
+        reference::fill_table(*call_.sinusoid, Positions::of(indices({batch_, tokens_}, 0, call_.limit - 1)), rows)
+            .values;
     for (double& value : noisy) value += dice_.real(-0.05, 0.05);
     reference::write(noisy, rows);
     call_.first = {rows, allocate(index_type(), {batch_, tokens_})};

@@ -20,7 +20,9 @@ void must(const posenc_status& status) {
   if (status.code != POSENC_OK) throw std::invalid_argument(status.message);
 }
 
-posenc_view to_c(const View& view) { return posenc_make_view(view.data, number(view.type), view.rank, view.shape, view.strides); }
+posenc_view to_c(const View& view) {
+  return posenc_make_view(view.data, number(view.type), view.rank, view.shape, view.strides);
+}
 posenc_dropout to_c(const Dropout& d) { return {d.p, d.seed, d.sequence_offset, d.token_offset, d.channel_offset}; }
 
 posenc_positions to_c(const Positions& positions) {
@@ -33,8 +35,20 @@ posenc_positions to_c(const Positions& positions) {
 }
 
 std::shared_ptr<posenc_sinusoid> to_c(const SinusoidSpec& s) {
-  posenc_sinusoid_spec c{sizeof c, s.dim, s.base, number(s.layout), s.denominator, s.first_index, s.scale, number(s.pad_odd), s.offset,
-                         number(s.zero_position.has_value()), s.zero_position.value_or(0), 0, {}, {}};
+  posenc_sinusoid_spec c{sizeof c,
+                         s.dim,
+                         s.base,
+                         number(s.layout),
+                         s.denominator,
+                         s.first_index,
+                         s.scale,
+                         number(s.pad_odd),
+                         s.offset,
+                         number(s.zero_position.has_value()),
+                         s.zero_position.value_or(0),
+                         0,
+                         {},
+                         {}};
   for (const GridBlock& block : s.grid) {
     c.grid_axes[c.grid_count] = block.axis;
     c.grid_dims[c.grid_count++] = block.dim;
@@ -46,11 +60,38 @@ std::shared_ptr<posenc_sinusoid> to_c(const SinusoidSpec& s) {
 
 std::shared_ptr<posenc_rotary> to_c(const RotarySpec& r) {
   const Scaling& s = r.scaling;
-  posenc_rotary_spec c{sizeof c, r.head_dim, r.rotary_dim, r.base, number(r.pairing), number(r.span), r.block_dim, number(s.schedule),
-                       s.factor, s.original_length, s.length, s.attention_factor, s.beta_fast, s.beta_slow, number(s.truncate), s.mscale,
-                       s.mscale_all_dim, s.low_freq_factor, s.high_freq_factor, s.fraction, or_null(s.short_factors),
-                       or_null(s.long_factors), or_null(r.frequencies), or_null(r.divisors), or_null(r.axes.pair_axes),
-                       number(r.axes.layout), std::ssize(r.axes.sections), {}, number(r.reversed), r.softmax_factor, {}, {}};
+  posenc_rotary_spec c{sizeof c,
+                       r.head_dim,
+                       r.rotary_dim,
+                       r.base,
+                       number(r.pairing),
+                       number(r.span),
+                       r.block_dim,
+                       number(s.schedule),
+                       s.factor,
+                       s.original_length,
+                       s.length,
+                       s.attention_factor,
+                       s.beta_fast,
+                       s.beta_slow,
+                       number(s.truncate),
+                       s.mscale,
+                       s.mscale_all_dim,
+                       s.low_freq_factor,
+                       s.high_freq_factor,
+                       s.fraction,
+                       or_null(s.short_factors),
+                       or_null(s.long_factors),
+                       or_null(r.frequencies),
+                       or_null(r.divisors),
+                       or_null(r.axes.pair_axes),
+                       number(r.axes.layout),
+                       std::ssize(r.axes.sections),
+                       {},
+                       number(r.reversed),
+                       r.softmax_factor,
+                       {},
+                       {}};
   std::copy(r.axes.sections.begin(), r.axes.sections.end(), c.sections);
   posenc_rotary* handle = nullptr;
   must(posenc_rotary_create(&c, &handle));
@@ -59,15 +100,35 @@ std::shared_ptr<posenc_rotary> to_c(const RotarySpec& r) {
 
 posenc_rotate_options to_c(const RotateOptions& o, posenc_threads threads) {
   const RmsNorm norm = o.norm.value_or(RmsNorm());
-  return {sizeof(posenc_rotate_options), number(o.inverse), o.scale, o.norm ? POSENC_NORM_BEFORE + number(norm.order) : POSENC_NORM_NONE,
-          norm.epsilon, norm.gain_offset, to_c(norm.gain), to_c(o.slots), threads};
+  return {sizeof(posenc_rotate_options),
+          number(o.inverse),
+          o.scale,
+          o.norm ? POSENC_NORM_BEFORE + number(norm.order) : POSENC_NORM_NONE,
+          norm.epsilon,
+          norm.gain_offset,
+          to_c(norm.gain),
+          to_c(o.slots),
+          threads};
 }
 
 posenc_embed_options to_c(const EmbedOptions& o, posenc_threads threads) {
   const LayerNorm norm = o.norm.value_or(LayerNorm());
-  return {sizeof(posenc_embed_options), number(o.combine), o.scale, to_c(o.row_scales), to_c(o.types.table), to_c(o.types.ids),
-          number(o.padding_id.has_value()), o.padding_id.value_or(0), number(o.norm.has_value()), norm.epsilon, to_c(norm.gain),
-          to_c(norm.bias), to_c(o.learned.frequencies), to_c(o.learned.phases), to_c(o.dropout), threads};
+  return {sizeof(posenc_embed_options),
+          number(o.combine),
+          o.scale,
+          to_c(o.row_scales),
+          to_c(o.types.table),
+          to_c(o.types.ids),
+          number(o.padding_id.has_value()),
+          o.padding_id.value_or(0),
+          number(o.norm.has_value()),
+          norm.epsilon,
+          to_c(norm.gain),
+          to_c(norm.bias),
+          to_c(o.learned.frequencies),
+          to_c(o.learned.phases),
+          to_c(o.dropout),
+          threads};
 }
 
 }  // namespace
@@ -77,7 +138,11 @@ std::function<posenc_status()> through_c(const Call& call, Threads threads) {
   const auto rotary = call.rotary ? to_c(call.rotary->spec()) : nullptr;
   const PositionTable table = call.table.value_or(PositionTable());
   const posenc_row_encoding rows{sizeof rows, sinusoid.get(), to_c(table.rows), table.offset};
-  const posenc_rotary_encoding turns{sizeof turns, rotary.get(), to_c(call.cos_sin.cos), to_c(call.cos_sin.sin), number(call.cos_sin.pairing),
+  const posenc_rotary_encoding turns{sizeof turns,
+                                     rotary.get(),
+                                     to_c(call.cos_sin.cos),
+                                     to_c(call.cos_sin.sin),
+                                     number(call.cos_sin.pairing),
                                      number(call.cos_sin.span)};
   const posenc_positions at = to_c(call.positions);
   const posenc_view in = to_c(call.first.in);

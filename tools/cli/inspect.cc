@@ -10,7 +10,8 @@ namespace posenc::cli {
 namespace {
 
 constexpr const char* kPairings[] = {"half", "adjacent", "deinterleave"};
-constexpr const char* kSchedules[] = {"none", "linear", "dynamic_ntk", "ntk_alpha", "yarn", "llama3", "longrope", "proportional"};
+constexpr const char* kSchedules[] = {"none", "linear", "dynamic_ntk", "ntk_alpha",
+                                      "yarn", "llama3", "longrope",    "proportional"};
 constexpr const char* kAxisLayouts[] = {"none", "sectioned", "interleaved", "ernie", "axial", "pixtral", "listed"};
 
 // Calls fact(name, value) for all that there is to say of a spec.
@@ -41,7 +42,8 @@ void describe(const RotarySpec& spec, const Fact& fact) {
     fact("sections", spec.axes.sections);
   }
   if (spec.softmax_factor != 1) fact("softmax_factor", spec.softmax_factor);
-  for (const auto& [name, scale] : {std::pair("query_scale", spec.query_scale), std::pair("unrotated_query_scale", spec.unrotated_query_scale)}) {
+  for (const auto& [name, scale] :
+       {std::pair("query_scale", spec.query_scale), std::pair("unrotated_query_scale", spec.unrotated_query_scale)}) {
     if (scale.beta == 0) continue;
     fact(name + std::string("_beta"), scale.beta);
     fact(name + std::string("_period"), scale.period);
@@ -72,7 +74,8 @@ std::string text_of(const std::vector<int64_t>& numbers, bool in_ranges = false)
 std::string read_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
-  for (char block[1 << 16]; file && text.size() <= kMaxConfigBytes;) text.append(block, static_cast<size_t>(file.read(block, sizeof block).gcount()));
+  for (char block[1 << 16]; file && text.size() <= kMaxConfigBytes;)
+    text.append(block, static_cast<size_t>(file.read(block, sizeof block).gcount()));
   if (!file && !file.eof()) throw std::runtime_error("cannot read " + path);
   return text;
 }
@@ -80,17 +83,20 @@ std::string read_file(const std::string& path) {
 }  // namespace
 
 int inspect(const InspectRequest& request) {
-  const Result<std::vector<LayerGroup>> read = parse_rotary_layers(read_file(request.path), {request.layer, request.length, request.family});
+  const Result<std::vector<LayerGroup>> read =
+      parse_rotary_layers(read_file(request.path), {request.layer, request.length, request.family});
   const bool none = read.status().code() == StatusCode::no_rotary;
   const std::vector<LayerGroup> groups = none ? std::vector<LayerGroup>() : checked(read);
   if (request.json) {
     Json json;
     json.object([&] {
-      json.field("rotary", std::any_of(groups.begin(), groups.end(), [](const LayerGroup& group) { return group.spec.has_value(); }));
+      json.field("rotary", std::any_of(groups.begin(), groups.end(),
+                                       [](const LayerGroup& group) { return group.spec.has_value(); }));
       json.list("groups", groups, [&](const LayerGroup& group) {
         json.field("layers", group.layers);
         json.field("rotary", group.spec.has_value());
-        if (group.spec) describe(*group.spec, [&](const std::string& name, const auto& value) { json.field(name, value); });
+        if (group.spec)
+          describe(*group.spec, [&](const std::string& name, const auto& value) { json.field(name, value); });
       });
     });
     std::fputs(json.text().c_str(), stdout);
@@ -98,8 +104,12 @@ int inspect(const InspectRequest& request) {
   }
   if (none) std::puts(read.status().message());
   for (const LayerGroup& group : groups) {
-    std::printf("%s %s:%s\n", group.layers.size() == 1 ? "layer" : "layers", text_of(group.layers, true).c_str(), group.spec ? "" : " no rotary encoding");
-    if (group.spec) describe(*group.spec, [](const std::string& name, const auto& value) { std::printf("  %-20s %s\n", name.c_str(), text_of(value).c_str()); });
+    std::printf("%s %s:%s\n", group.layers.size() == 1 ? "layer" : "layers", text_of(group.layers, true).c_str(),
+                group.spec ? "" : " no rotary encoding");
+    if (group.spec)
+      describe(*group.spec, [](const std::string& name, const auto& value) {
+        std::printf("  %-20s %s\n", name.c_str(), text_of(value).c_str());
+      });
   }
   return 0;
 }
@@ -108,8 +118,9 @@ int list_families() {
   std::puts("| model_type | Pairing | Default base | Notes |\n|---|---|---|---|");
   for (const FamilyInfo& family : config_families()) {
     const bool own = family.base != 0;
-    std::printf("| `%s` | %s | %s | %s |\n", family.model_type.c_str(), own ? kPairings[static_cast<int>(family.pairing)] : "",
-                own ? text_of(family.base).c_str() : "", family.notes.c_str());
+    std::printf("| `%s` | %s | %s | %s |\n", family.model_type.c_str(),
+                own ? kPairings[static_cast<int>(family.pairing)] : "", own ? text_of(family.base).c_str() : "",
+                family.notes.c_str());
   }
   return 0;
 }

@@ -22,7 +22,8 @@ struct Phasor {
 
 std::vector<Phasor> circle(double step) {
   std::vector<Phasor> all(65536);
-  for (size_t i = 0; i < all.size(); ++i) all[i] = {std::cos(static_cast<double>(i) * step), std::sin(static_cast<double>(i) * step)};
+  for (size_t i = 0; i < all.size(); ++i)
+    all[i] = {std::cos(static_cast<double>(i) * step), std::sin(static_cast<double>(i) * step)};
   return all;
 }
 
@@ -40,17 +41,21 @@ WorstPhase try_every_phase(const char* label) {
   std::vector<float> got(2 * fine.size());
   WorstPhase worst;
   for (uint32_t high = 0; high < coarse.size(); ++high) {
-    check(embed(sinusoid, Positions::starting_at(high * kTokens), view(ones.data(), {1, kPairs}), view(ids.data(), {kTokens}),
-                view(got.data(), {kTokens, 2 * kPairs}), {.combine = Combine::complex, .learned = {.phases = view(offsets.data(), {kPairs})}}));
+    check(embed(sinusoid, Positions::starting_at(high * kTokens), view(ones.data(), {1, kPairs}),
+                view(ids.data(), {kTokens}), view(got.data(), {kTokens, 2 * kPairs}),
+                {.combine = Combine::complex, .learned = {.phases = view(offsets.data(), {kPairs})}}));
     const Phasor a = coarse[high];
     for (size_t low = 0; low < fine.size(); ++low) {
       const Phasor b = fine[low];
-      for (const double error : {std::abs(got[2 * low] - (a.cos * b.cos - a.sin * b.sin)), std::abs(got[2 * low + 1] - (a.sin * b.cos + a.cos * b.sin))}) {
-        if (!(error <= worst.error)) worst = {std::isnan(error) ? INFINITY : error, high << 16 | static_cast<uint32_t>(low)};
+      for (const double error : {std::abs(got[2 * low] - (a.cos * b.cos - a.sin * b.sin)),
+                                 std::abs(got[2 * low + 1] - (a.sin * b.cos + a.cos * b.sin))}) {
+        if (!(error <= worst.error))
+          worst = {std::isnan(error) ? INFINITY : error, high << 16 | static_cast<uint32_t>(low)};
       }
     }
     if (const uint32_t done = high + 1; done % 512 == 0 && isatty(STDERR_FILENO) != 0) {
-      std::fprintf(stderr, "\r%-11s [%-32s] %3u%%%s", label, std::string(done >> 11, '#').c_str(), done * 100 >> 16, done == coarse.size() ? "\n" : "");
+      std::fprintf(stderr, "\r%-11s [%-32s] %3u%%%s", label, std::string(done >> 11, '#').c_str(), done * 100 >> 16,
+                   done == coarse.size() ? "\n" : "");
     }
   }
   return worst;

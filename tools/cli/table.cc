@@ -8,15 +8,19 @@ int print_table(const TableRequest& request) {
   SinusoidSpec spec = checked(sinusoid_preset(request.preset, request.dim));
   spec.base = request.base;
   if (request.grid.size() != spec.grid.size()) {
-    throw std::runtime_error(request.preset + (spec.grid.empty() ? " is not a grid" : " needs --grid with " + std::to_string(spec.grid.size()) + " sizes"));
+    throw std::runtime_error(
+        request.preset +
+        (spec.grid.empty() ? " is not a grid" : " needs --grid with " + std::to_string(spec.grid.size()) + " sizes"));
   }
   const Sinusoid sinusoid = checked(Sinusoid::create(spec));
   const std::vector<int64_t> sizes = spec.grid.empty() ? std::vector{request.length} : request.grid;
   std::vector<int64_t> position(sizes.size());
   std::vector<float> row(static_cast<size_t>(spec.dim));
   const auto fill = [&](int64_t index) {
-    for (size_t axis = sizes.size(); axis-- > 0; index /= sizes[axis]) position[axis] = request.start + index % sizes[axis];
-    check(fill_table(sinusoid, Positions::axes(view(position.data(), {position.size(), 1, 1})), view(row.data(), {1, spec.dim})));
+    for (size_t axis = sizes.size(); axis-- > 0; index /= sizes[axis])
+      position[axis] = request.start + index % sizes[axis];
+    check(fill_table(sinusoid, Positions::axes(view(position.data(), {position.size(), 1, 1})),
+                     view(row.data(), {1, spec.dim})));
   };
   int64_t count = 1;
   for (const int64_t size : sizes) count *= size;

@@ -20,7 +20,8 @@ struct Finding {
   bool ok() const { return ratio <= 1; }
 };
 
-void try_verb(const VerifyRequest& request, const std::vector<const char*>& targets, int verb, std::vector<Finding>& findings) {
+void try_verb(const VerifyRequest& request, const std::vector<const char*>& targets, int verb,
+              std::vector<Finding>& findings) {
   const size_t first = findings.size();
   for (const char* isa : targets) findings.push_back({isa, cases::kVerbNames[verb]});
   for (int i = 0; i < request.cases; ++i) {
@@ -66,7 +67,8 @@ void print_text(const std::vector<Finding>& findings, const std::vector<const ch
   std::printf("\n");
   size_t misses = 0;
   for (const Finding& f : findings) {
-    if (f.phase) std::printf("%s: the kernel's worst error is %.4e, at phase 0x%08x\n", f.isa, f.phase->error, f.phase->phase);
+    if (f.phase)
+      std::printf("%s: the kernel's worst error is %.4e, at phase 0x%08x\n", f.isa, f.phase->error, f.phase->phase);
     if (!f.ok()) std::printf("MISS: %s on %s, seed %ju\n", f.work, f.isa, static_cast<uintmax_t>(f.seed));
     misses += f.ok() ? 0 : 1;
   }
