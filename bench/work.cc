@@ -74,7 +74,7 @@ std::vector<Transfer> transfers_between(const View& in, const View& out) {
   const int last = model.rank - 1;
   std::vector<int> order(static_cast<size_t>(last));
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return model.strides[a] < model.strides[b]; });
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return model.strides[a] < model.strides[b]; });
   for (int64_t row = 0; row < element_count(model) / model.shape[last]; ++row) {
     Transfer next{data_of(in), in.shape[last] * size_of(in.type), data_of(out), out.shape[last] * size_of(out.type)};
     int64_t rest = row;

@@ -79,15 +79,15 @@ TEST_CASE("reorder sorts stably, and reports duplicates and gaps") {
   CHECK(report.unplaced == 1);
 }
 
-TEST_CASE("reorder agrees with std::stable_sort") {
+TEST_CASE("reorder sorts by position, then by index") {
   const int64_t count = GENERATE(0, 1, 33, 1000);
   const Values positions = Dice(6).integers(count, 0, count / 2);
   Values order(count);
   std::iota(order.begin(), order.end(), 0);
   Memory memory;
   const MutableView rows = memory.holding(DType::f64, {count, 1}, order);
-  std::stable_sort(order.begin(), order.end(), [&](double a, double b) {
-    return positions[static_cast<size_t>(a)] < positions[static_cast<size_t>(b)];
+  std::sort(order.begin(), order.end(), [&](double a, double b) {
+    return std::pair(positions[static_cast<size_t>(a)], a) < std::pair(positions[static_cast<size_t>(b)], b);
   });
   succeeds(reorder(memory.holding(DType::i64, {count}, positions), rows, rows, memory.allocate(DType::i64, {count})));
   CHECK(read(rows) == order);

@@ -56,7 +56,11 @@ using VU = hn::Vec<Words>;
 inline constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(Floats()));
 static_assert(kLanes >= 4 && kLanes <= Ladder::kPadding);
 
+// A struct of vectors spells out its constructors, because Clang would compile implicit ones for the baseline.
 struct Pair {
+  HWY_INLINE Pair() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE Pair(VF first, VF second) : a(first), b(second) {}
+
   VF a;
   VF b;
 };

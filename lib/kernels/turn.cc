@@ -15,6 +15,8 @@ namespace {
 // A vector's worth of pairs: their phasors, which stay in registers while the heads go by, and how to turn them.
 template <Pairing kPairing>
 struct Unit {
+  HWY_INLINE Unit() {}  // NOLINT(modernize-use-equals-default): see Pair
+
   template <class Where>
   HWY_INLINE void set(const float* cosines, const float* sines, Where where) {
     cos = load(cosines, where);
@@ -40,6 +42,8 @@ struct Unit {
 // Adjacent pairs stay side by side. With the sine's sign folded in, both members turn as a second member does.
 template <>
 struct Unit<Pairing::adjacent> {
+  HWY_INLINE Unit() {}  // NOLINT(modernize-use-equals-default): see Pair
+
   template <class Where>
   HWY_INLINE void set(const float* cosines, const float* sines, Where where) {
     const VF c = load(cosines, where);

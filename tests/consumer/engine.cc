@@ -18,6 +18,7 @@ extern "C" int run_engine() {
   const auto at = pe::Positions::starting_at(131072);
   const pe::reference::Expected expected = pe::reference::rotate(rope, at, qs, qs);
   pe::rotate(rope, at, qs, qs).or_abort();
-  std::printf("%zx\n", std::hash<std::string_view>()({reinterpret_cast<const char*>(q.data()), q.size() * sizeof(float)}));
+  std::printf("%zx\n",
+              std::hash<std::string_view>()({reinterpret_cast<const char*>(q.data()), q.size() * sizeof(float)}));
   return pe::reference::compare(expected, qs).ok() ? 0 : 1;
 }
