@@ -1,6 +1,8 @@
 #include <onnxruntime_cxx_api.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "peers.h"
@@ -44,10 +46,17 @@ class Model {
     graph_.SetOutputs(outputs);
     Ort::Model model({{"", 23}, {"com.microsoft", 1}});
     model.AddGraph(graph_);
+    // A session made from a model in memory ignores custom ops, so the model goes through a file.
+    const std::filesystem::path path =
+        std::filesystem::temp_directory_path() / ("posenc-" + std::to_string(getpid()) + ".onnx");
+    Ort::SessionOptions saving;
+    saving.SetGraphOptimizationLevel(ORT_DISABLE_ALL).SetOptimizedModelFilePath(path.c_str());
+    const Ort::Session saver(kEnvironment, model, saving);
     Ort::SessionOptions options;
     options.SetIntraOpNumThreads(1);
     if (on_posenc) options.RegisterCustomOpsLibrary(POSENC_BENCH_ONNXRUNTIME);
-    const auto session = std::make_shared<Ort::Session>(kEnvironment, model, options);
+    const auto session = std::make_shared<Ort::Session>(kEnvironment, path.c_str(), options);
+    std::filesystem::remove(path);
     const auto binding = std::make_shared<Ort::IoBinding>(*session);
     for (const auto& [name, view] : inputs_) binding->BindInput(name.c_str(), value_of(view));
     for (const auto& [name, view] : outputs_) binding->BindOutput(name.c_str(), value_of(view));

@@ -160,9 +160,8 @@ def main(path: Path) -> None:
     for contest in contests():
         nanoseconds = median_nanoseconds(contest)
         ratio = nanoseconds["PyTorch"] / nanoseconds["posenc"]
-        print(
-            f"{contest.group}, {contest.name}: {nanoseconds['posenc'] / 1000:.1f} us | PyTorch {ratio:.2f}, target {contest.target}"
-        )
+        print(f"{contest.group}, {contest.name}: {nanoseconds['posenc'] / 1000:.1f} us", end="")
+        print(f" | PyTorch {ratio:.2f}, target {contest.target}")
         target = {"what": "posenc against PyTorch", "ratio": ratio, "distance": contest.target / ratio}
         cases.append({"group": contest.group, "name": contest.name, "nanoseconds": nanoseconds, "targets": [target]})
     path.write_text(json.dumps({"PyTorch": torch.__version__, "cases": cases}, indent=1))

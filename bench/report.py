@@ -96,8 +96,9 @@ def plot_by_isa(results: Case) -> None:
 def main(results: Case, pytorch: Case) -> None:
     facts = [[name, value] for name, value in (results | pytorch).items() if name != "cases"]
     (ROOT / "docs/results.md").write_text(
-        "# Results\n\n`./dev bench` and `./dev report` make this page. [Benchmarks](benchmarks.md) has the method, the\n"
-        "targets and the reasons for the misses. A ratio is the other's time over posenc's: above 1, posenc is faster.\n\n"
+        "# Results\n\n"
+        "`./dev bench` and `./dev report` make this page. [Benchmarks](benchmarks.md) has the method, the targets\n"
+        "and the reasons for the misses. A ratio is the other's time over posenc's: above 1, posenc is faster.\n\n"
         f"{table(['Setting', 'Value'], facts)}\n## Summary\n\n{summary(results['cases'] + pytorch['cases'])}\n"
         f"## From C++\n{details(results['cases'])}\n## From Python, beside PyTorch\n{details(pytorch['cases'])}"
     )

@@ -16,6 +16,7 @@ target_compile_features(posenc_shared INTERFACE cxx_std_17)
 target_include_directories(posenc_shared INTERFACE $<TARGET_PROPERTY:posenc,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(posenc_shared PRIVATE ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
 target_link_options(posenc_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(posenc_shared PRIVATE LINKER:-z,nodelete) # OpenMP's threads outlive a dlclose
 
 # Highway goes along, in a directory where it cannot take the place of the system's.
 get_target_property(highway_type ${POSENC_HWY} TYPE)

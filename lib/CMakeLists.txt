@@ -14,6 +14,7 @@ endif()
 # GCC would copy the small job structs with vector loads, which stall on the scalar stores that just filled them.
 # And it would give each address in an unrolled loop a register of its own, and then spill them.
 target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize -fno-ivopts>)
+target_compile_options(posenc PRIVATE -fno-plt) # lazy binding would take 3 KiB of the caller's stack
 target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
 
 posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/rotary.cc)
@@ -43,6 +44,7 @@ if(POSENC_GGML)
   posenc_library(ggml adapters/ggml.cc)
   target_link_libraries(posenc_ggml PUBLIC posenc $<BUILD_INTERFACE:posenc_ggml_headers>)
   posenc_plugin(posenc_ggml_preload adapters/ggml_preload.cc posenc_ggml ${CMAKE_DL_LIBS})
+  target_link_options(posenc_ggml_preload PRIVATE LINKER:-z,lazy) # it is loaded before ggml is
 endif()
 
 if(POSENC_ONNXRUNTIME)

@@ -130,6 +130,12 @@ TEST_CASE("A bad key is refused by name") {
       {"gemma3", R"("rope_theta": 5)", "text_config is missing"},
       {"gemma3_text", R"("layer_types": ["full_attention"])", "layer_types must have an entry for each"},
       {"gemma3_text", R"("rope_scaling": {"type": "linear", "factor": 8})", "name it rope_type"},
+      {"qwen3", R"("rope_parameters": {"rope_theta": 1e6}, "rope_scaling": {"type": "linear", "factor": 4})",
+       "rope_parameters.rope_theta would be ignored"},
+      {"ministral3", R"("rope_theta": 1e8)", "rope_theta would be ignored"},
+      {"qwen2_vl", R"("rope_scaling": {"factor": 4}, "text_config": {})", "move the scaling into text_config"},
+      {"gemma3_text", R"("rope_scaling": {"full_attention": {}})", "rope_scaling.full_attention is not read"},
+      {"modernbert", R"("local_rope_theta": null)", "local_rope_theta is null"},
       {"gpt_neox", R"("rope_theta": 5)", "rope_theta would be ignored"},
       {"minimax_m2", R"("rotary_dim": 64)", "rotary_dim would be ignored"},
   }));
@@ -145,6 +151,8 @@ TEST_CASE("Bad JSON gives its place, and the limits hold") {
   refused(failure("{\"a\": 1,\n}"), StatusCode::bad_config, "no comma");
   refused(failure("// mine\n{}"), StatusCode::bad_config, "no comments");
   refused(failure("```json"), StatusCode::bad_config, "Found: ```json");
+  refused(failure("{\"a\":1"), StatusCode::bad_config, "column 7: the file ends early");
+  refused(failure(config("llama") + std::string("\0{}", 3)), StatusCode::bad_config, "a NUL byte");
   refused(failure("[]"), StatusCode::bad_config, "must be an object");
   refused(failure(config("llama") + "}"), StatusCode::bad_config, "line 1, column 24");
   succeeds(failure(nested(256)));

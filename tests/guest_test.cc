@@ -11,10 +11,14 @@
 #include <cstdlib>
 #include <thread>
 
+#include "cases/through_c.h"
 #include "support.h"
 
 // Sanitizers bring their own allocator and much larger frames.
-#ifndef POSENC_SANITIZED
+#ifdef POSENC_SANITIZED
+// NOLINTNEXTLINE(bugprone-reserved-identifier): LLVM's OpenMP loses track of its own memory at a fork
+extern "C" __attribute__((visibility("default"))) const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
+#else
 namespace {
 std::atomic<int64_t> allocations{0};
 }
@@ -97,22 +101,21 @@ TEST_CASE("A call allocates nothing, even to refuse") {
 
 TEST_CASE("A call uses at most 32 KiB of stack") {
   struct Probe {
-    const Call* call;
+    std::function<posenc_status()> run;
     const char* top;
   };
   std::vector<char> stack(1 << 18);
   for_drawn_calls(700, 20, [&](const Call& call) {
-    succeeds(call.run(Threads::serial()));  // the dynamic linker binds on its own stack, once
     on_every_isa([&] {
       std::fill(stack.begin(), stack.end(), 0x5A);
-      Probe probe{&call, nullptr};
+      Probe probe{cases::through_c(call, Threads::serial()), nullptr};  // the deeper of the two interfaces
       pthread_attr_t attributes;
       pthread_attr_init(&attributes);
       pthread_attr_setstack(&attributes, stack.data(), stack.size());
       pthread_t thread{};
       const auto body = [](void* given) -> void* {
         static_cast<Probe*>(given)->top = static_cast<const char*>(__builtin_frame_address(0));
-        static_cast<Probe*>(given)->call->run(Threads::serial()).or_abort();
+        if (static_cast<Probe*>(given)->run().code != POSENC_OK) std::abort();
         return nullptr;
       };
       REQUIRE(pthread_create(&thread, &attributes, body, &probe) == 0);

@@ -34,6 +34,7 @@ TEST_CASE("Clean rows are found over the whole slowest wavelength") {
                                                                  {"marian", 33},
                                                                  {"whisper", 384},
                                                                  {"musicgen", 17},
+                                                                 {"fairseq", 512},
                                                                  {"ctranslate2", 64},
                                                                  {"phasor", 3000}}));
   CAPTURE(name, dim);

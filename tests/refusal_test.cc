@@ -231,6 +231,7 @@ TEST_CASE("A bad spec is refused") {
       {{.head_dim = 16, .scaling = {Schedule::yarn, 4}}, "scaling.original_length is 0"},
       {{.head_dim = 16, .scaling = {Schedule::dynamic_ntk, 4, 2048}}, "scaling.length is 0"},
       {{.head_dim = 16, .scaling = {Schedule::longrope, 4, 2048, 1}}, "short_factors has 0 values"},
+      {{.head_dim = 4, .scaling = {.attention_factor = 1e300}}, "the magnitude"},
       {{.head_dim = 4, .frequencies = {1}}, "number of frequencies"},
       {{.head_dim = 4, .frequencies = {1, INFINITY}}, "pair 1"},
       {{.head_dim = 4, .divisors = {1, 0}}, "divisors[1] is 0"},

@@ -112,4 +112,17 @@ TEST_CASE("An output large enough to stream has the bits of its pieces") {
   });
 }
 
+TEST_CASE("Rows that are only copied keep every bit, streamed or not") {
+  const int64_t tokens = GENERATE(64, 8192);
+  std::vector<uint16_t> bits(static_cast<size_t>(tokens) * 1024);
+  for (size_t i = 0; i < bits.size(); ++i) bits[i] = static_cast<uint16_t>(i);
+  on_every_isa([&] {
+    std::vector<uint16_t> copied(bits.size());
+    succeeds(shift(make({.head_dim = 128}), Positions::constant(0), view(bits.data(), DType::bf16, {tokens, 8, 128}),
+                   view(copied.data(), DType::bf16, {tokens, 8, 128})));
+    const bool same = copied == bits;
+    REQUIRE(same);
+  });
+}
+
 }  // namespace posenc::test

@@ -18,7 +18,7 @@ struct Isa {
 POSENC_API std::vector<Isa> isas();
 
 // The target that calls run on: the best one, unless POSENC_ISA or set_isa() names another.
-// While POSENC_ISA holds a bad name, this and every operation fail.
+// While POSENC_ISA holds a bad name, this and every operation with a vector path fail.
 POSENC_API Result<const char*> active_isa();
 
 // Chooses the target for the whole process. A call in progress finishes on the one that it began with.

@@ -43,7 +43,7 @@ template <class T>
 class [[nodiscard]] Result {
  public:
   Result(T value) : value_(std::move(value)) {}
-  Result(const Status& failure) : status_(failure) {}
+  Result(const Status& failure) : status_(failure.ok() ? Status(StatusCode::invalid_argument, "no value") : failure) {}
 
   bool ok() const noexcept { return status_.ok(); }
   const Status& status() const noexcept { return status_; }

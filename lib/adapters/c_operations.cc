@@ -54,6 +54,8 @@ posenc_status with_encoding(const posenc_row_encoding& e, const Verb& verb) {
 
 template <class Verb>
 posenc_status with_encoding(const posenc_rotary_encoding& e, const Verb& verb) {
+  if (e.rotary != nullptr && e.cos.rank != 0)
+    return refuse_argument("encoding", "has both a rotary encoding and tables");
   if (e.rotary != nullptr) return to_c(verb(e.rotary->value));
   return to_c(
       verb(CosSinTable{from_c(e.cos), from_c(e.sin), static_cast<Pairing>(e.pairing), static_cast<Span>(e.span)}));

@@ -5,11 +5,9 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <mutex>
 #include <numeric>
-#include <tuple>
 
 #include "posenc/posenc.h"
 
@@ -17,6 +15,18 @@ namespace posenc::ggml {
 namespace {
 
 using Words = std::array<int32_t, GGML_MAX_OP_PARAMS / sizeof(int32_t)>;
+
+// What a node computes. The ops' numbers change from one ggml to the next, so they are asked for and never compiled in.
+using Code = std::pair<ggml_op, Words>;
+
+Code code_of(const ggml_tensor* node) { return {node->op, std::bit_cast<Words>(node->op_params)}; }
+bool is_named(ggml_op op, std::string_view name) { return name == ggml_op_name(op); }
+
+ggml_tensor* with_code(ggml_tensor* node, const Code& code) {
+  node->op = code.first;
+  std::copy(code.second.begin(), code.second.end(), node->op_params);
+  return node;
+}
 
 // A rope node's op_params, as every ggml backend reads them.
 struct Parameters {
@@ -92,7 +102,7 @@ std::optional<RotarySpec> spec_of(const Parameters& p, int64_t head_dim) {
 // What a custom op's userdata points to. Nodes with equal parameters share one, and it lives as long as the process.
 class Op {
  public:
-  Op(const Words& words, ggml_op kind, const Rotary& rotary) : words(words), kind(kind), plain_(rotary) {
+  Op(const Code& own, const Rotary& rotary) : own(own), inverse(is_named(own.first, "ROPE_BACK")), plain_(rotary) {
     for (const int64_t axis : rotary.spec().axes.pair_axes) axes = std::max(axes, axis + 1);
   }
 
@@ -104,13 +114,15 @@ class Op {
     const std::lock_guard lock(mutex_);
     if (const Variant* known = find(values)) return known->rotary;
     RotarySpec spec = plain_.spec();
-    for (size_t i = 0; i < spec.divisors.size(); ++i) spec.divisors[i] *= values[i];
+    for (size_t i = 0; i < spec.divisors.size(); ++i) {
+      spec.divisors[i] = std::min(spec.divisors[i] * values[i], 1e300);  // an infinite factor stills its pair
+    }
     variants_ = new Variant{{values, values + spec.divisors.size()}, Rotary::create(spec).value(), variants_};
     return variants_.load()->rotary;
   }
 
-  const Words words;
-  const ggml_op kind;
+  const Code own;
+  const bool inverse;
   int64_t axes = 1;
 
  private:
@@ -145,23 +157,22 @@ void compute(ggml_tensor* node, int index, int count, void* userdata) {
   const auto* positions = static_cast<const int32_t*>(node->src[1]->data);
   // ggml gives a custom op no way to fail.
   rotate(op.rotary(node->src[2]), Positions::axes(view(positions, {op.axes, 1, node->ne[2]})), view_of(node->src[0]),
-         view_of(node), {.inverse = op.kind == GGML_OP_ROPE_BACK, .threads = Threads::part(index, count)})
+         view_of(node), {.inverse = op.inverse, .threads = Threads::part(index, count)})
       .or_abort();
 }
 
-// The op_params of a custom op that calls compute(), as this ggml lays them out.
-Words custom_words(Op* op) {
+Code custom_code(Op* op) {
   ggml_context* scratch = ggml_init({ggml_tensor_overhead(), nullptr, true});
-  const auto words = std::bit_cast<Words>(
-      ggml_custom_4d(scratch, GGML_TYPE_F32, 1, 1, 1, 1, nullptr, 0, compute, GGML_N_TASKS_MAX, op)->op_params);
+  const Code code =
+      code_of(ggml_custom_4d(scratch, GGML_TYPE_F32, 1, 1, 1, 1, nullptr, 0, compute, GGML_N_TASKS_MAX, op));
   ggml_free(scratch);
-  return words;
+  return code;
 }
 
 struct Registry {
   std::mutex mutex;
-  std::map<std::tuple<Words, ggml_op, int64_t>, Words> custom_by_rope;  // by parameters, direction and head size
-  std::map<Words, const Op*> op_by_custom;
+  std::map<std::pair<Code, int64_t>, Code> custom_by_rope;  // and by head size
+  std::map<Code, const Op*> op_by_custom;
 };
 
 Registry& registry() {
@@ -173,6 +184,9 @@ bool has_usable_tensors(const ggml_tensor* node) {
   const ggml_tensor* in = node->src[0];
   const ggml_tensor* factors = node->src[2];
   const size_t size = ggml_type_size(in->type);
+  for (int d = 1; d < GGML_MAX_DIMS; ++d) {
+    if (node->ne[d] > 1 && node->nb[d] < size * node->ne[0]) return false;  // in place on a view whose rows overlap
+  }
   const bool vision = std::bit_cast<Parameters>(node->op_params).mode == GGML_ROPE_TYPE_VISION;
   return (in->type == GGML_TYPE_F32 || in->type == GGML_TYPE_F16) && in->nb[0] == size &&
          (in->nb[1] | in->nb[2] | in->nb[3] | in->view_offs) % size == 0 && in->ne[0] <= kMaxChannels &&
@@ -182,9 +196,12 @@ bool has_usable_tensors(const ggml_tensor* node) {
 }  // namespace
 
 ggml_tensor* adopt(ggml_tensor* node) {
-  if ((node->op != GGML_OP_ROPE && node->op != GGML_OP_ROPE_BACK) || !has_usable_tensors(node) || !active_isa().ok())
+  constexpr size_t kObjectHeader = 32;
+  if (ggml_tensor_overhead() != sizeof(ggml_tensor) + kObjectHeader) return node;  // another ggml's layout
+  if (!(is_named(node->op, "ROPE") || is_named(node->op, "ROPE_BACK")) || !has_usable_tensors(node) ||
+      !active_isa().ok())
     return node;
-  const std::tuple key(std::bit_cast<Words>(node->op_params), node->op, node->ne[0]);
+  const std::pair key(code_of(node), node->ne[0]);
   Registry& known = registry();
   const std::lock_guard lock(known.mutex);
   auto entry = known.custom_by_rope.find(key);
@@ -193,23 +210,18 @@ ggml_tensor* adopt(ggml_tensor* node) {
     if (!spec) return node;
     const Result<Rotary> rotary = Rotary::create(*spec);
     if (!rotary.ok()) return node;
-    auto* op = new Op(std::get<Words>(key), node->op, rotary.value());
-    entry = known.custom_by_rope.emplace(key, custom_words(op)).first;
+    auto* op = new Op(key.first, rotary.value());
+    entry = known.custom_by_rope.emplace(key, custom_code(op)).first;
     known.op_by_custom.emplace(entry->second, op);
   }
-  node->op = GGML_OP_CUSTOM;
-  std::copy(entry->second.begin(), entry->second.end(), node->op_params);
-  return node;
+  return with_code(node, entry->second);
 }
 
 ggml_tensor* release(ggml_tensor* node) {
   Registry& known = registry();
   const std::lock_guard lock(known.mutex);
-  const auto entry = known.op_by_custom.find(std::bit_cast<Words>(node->op_params));
-  if (node->op != GGML_OP_CUSTOM || entry == known.op_by_custom.end()) return node;
-  node->op = entry->second->kind;
-  std::copy(entry->second->words.begin(), entry->second->words.end(), node->op_params);
-  return node;
+  const auto entry = known.op_by_custom.find(code_of(node));
+  return entry == known.op_by_custom.end() ? node : with_code(node, entry->second->own);
 }
 
 }  // namespace posenc::ggml

@@ -13,16 +13,27 @@ namespace {
 // ggml builds a backward node by editing a forward one, which must stay its own until then.
 thread_local bool inside_ggml = false;
 
+void* real_function(const char* name) {
+  if (void* next = dlsym(RTLD_NEXT, name)) return next;
+  // Python loads ggml privately. Making it global also lets this library's own calls into it bind.
+  void* library = dlopen("libggml-base.so.0", RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+  if (library == nullptr) library = dlopen("libggml-base.so", RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+  void* real = library ? dlsym(library, name) : nullptr;
+  if (real == nullptr)
+    posenc::Status(posenc::StatusCode::unsupported, "the preload library cannot find libggml-base").or_abort();
+  return real;
+}
+
 template <class... Arguments>
 ggml_tensor* build_and_adopt(const char* name, Arguments... arguments) {
-  void* real = dlsym(RTLD_NEXT, name);
+  void* real = real_function(name);
   const bool nested = std::exchange(inside_ggml, true);
   ggml_tensor* node = reinterpret_cast<ggml_tensor* (*)(Arguments...)>(real)(arguments...);
   inside_ggml = nested;
   if (nested) return node;
   static std::once_flag greeted;
   const char* isa = posenc::active_isa().value();
-  if (posenc::ggml::adopt(node)->op == GGML_OP_CUSTOM) {
+  if (const ggml_op own = node->op; posenc::ggml::adopt(node)->op != own) {
     std::call_once(greeted, [&] { std::fprintf(stderr, "posenc: rotary nodes run on %s\n", isa); });
   }
   return node;

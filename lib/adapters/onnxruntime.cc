@@ -81,7 +81,7 @@ class Kernel {
       const Ort::Status absent(Ort::GetApi().KernelInfoGetAttribute_int64(info, name, &value));
       return value;
     };
-    pairing_ = attribute("interleaved") != 0 ? Pairing::adjacent : Pairing::half;
+    pairing_ = attribute("interleaved") == 1 ? Pairing::adjacent : Pairing::half;
     span_ = attribute("rotary_embedding_dim");
     heads_ = attribute("num_heads");
   }
@@ -112,6 +112,8 @@ class Kernel {
     if (x.rank == 3) head_dim = heads_ > 0 ? head_dim / heads_ : dialect_.microsoft && span_ == 0 ? 2 * cache_pairs : 0;
     if (head_dim <= 0 || (x.rank == 3 && x.shape[2] % head_dim != 0))
       return invalid("num_heads must be set, and divide the input's width");
+    if (dialect_.microsoft && x.rank == 4 && heads_ > 0 && heads_ != x.shape[1])
+      return invalid("num_heads differs from the input's heads");
     const int64_t span = span_ != 0 ? span_ : head_dim;
     if (span != 2 * cache_pairs) return invalid("the caches must be half as wide as the rotary dimension");
 
@@ -182,12 +184,19 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
     return nullptr;
   }
 
-  // The output is shaped as the input. An input of unknown shape leaves it unknown.
+  // The output is shaped as the input. ONNX Runtime reports an unknown rank as 0, and would take an unnamed dynamic
+  // dimension for the size -1, so those shapes are left unknown.
   static OrtStatusPtr infer_shape(const OrtCustomOp* /*op*/, OrtShapeInferContext* context) {
     const OrtApi& api = Ort::GetApi();
     OrtTensorTypeAndShapeInfo* input = nullptr;
-    const Ort::Status known(api.ShapeInferContext_GetInputTypeShape(context, 0, &input));
-    return known.IsOK() ? api.ShapeInferContext_SetOutputTypeShape(context, 0, input) : nullptr;
+    if (!Ort::Status(api.ShapeInferContext_GetInputTypeShape(context, 0, &input)).IsOK()) return nullptr;
+    const Ort::ConstTensorTypeAndShapeInfo info(input);
+    const std::vector<int64_t> sizes = info.GetShape();
+    const std::vector<const char*> names = info.GetSymbolicDimensions();
+    for (size_t d = 0; d < sizes.size(); ++d) {
+      if (sizes[d] < 0 && *names[d] == '\0') return nullptr;
+    }
+    return sizes.empty() ? nullptr : api.ShapeInferContext_SetOutputTypeShape(context, 0, input);
   }
 
  private:

@@ -28,7 +28,13 @@ const Family* find_family(Object& keys, std::string_view asked) {
   const Wrapper* wrapper = find(wrappers(), name);
   const Field text = keys["text_config"];
   if (wrapper != nullptr && !wrapper->may_be_flat && !text) text.fail("is missing");
-  if (text && (wrapper != nullptr || !asked.empty())) keys = Object(text);
+  if (text && (wrapper != nullptr || !asked.empty())) {
+    const Field outer_factor = Object(keys["rope_scaling"])["factor"];
+    keys = Object(text);
+    if (outer_factor && !Object(keys["rope_scaling"].or_else(keys["rope_parameters"]))["factor"]) {
+      outer_factor.fail("would be ignored by this model's code; move the scaling into text_config");
+    }
+  }
   if (wrapper != nullptr) {
     type = keys["model_type"];
     name = wrapper->text_type ? wrapper->text_type : type.text();
@@ -39,7 +45,10 @@ const Family* find_family(Object& keys, std::string_view asked) {
   if (const Refusal* refusal = find(refusals(), name))
     type.fail(is + "is not supported: " + refusal->reason, StatusCode::unsupported);
   if (has_no_rotary(name)) type.fail(is + "has no rotary encoding", StatusCode::no_rotary);
-  type.fail(is + "is unknown; name a family to read it as, such as \"llama\" (`posenc families` lists them)",
+  const Field inner = Object(text)["model_type"];
+  const bool knows_inner = inner.is_text() && find(families(), inner.text()) != nullptr;
+  type.fail(is + "is unknown; name a family to read it as" +
+                (knows_inner ? ", perhaps " + std::string(inner.text()) : " (`posenc families` lists them)"),
             StatusCode::unsupported);
   return nullptr;
 }

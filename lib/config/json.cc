@@ -84,10 +84,14 @@ Status parse(std::string_view text, Document& document) {
            json::kParseFullPrecisionFlag > (characters, handler).IsError();
   };
   document.Populate(read);
+  // The stream runs a character ahead of the parser, and gives 0 both for a NUL and at the end.
+  const size_t unit = characters.GetType() == json::kUTF8 ? 1 : characters.GetType() >= json::kUTF32LE ? 4 : 2;
+  const size_t offset = std::max(reader.HasParseError() ? reader.GetErrorOffset() : bytes.Tell(), unit) - unit;
+  if (characters.Peek() == 0 && bytes.Tell() < text.size())
+    return bad("bad JSON at " + place_of(text, offset) + ": a NUL byte");
   if (!reader.HasParseError())
     return document.IsObject() ? Status() : bad("the config is " + describe(&document) + "; it must be an object");
-  const size_t offset =
-      std::max<size_t>(reader.GetErrorOffset(), 1) - 1;  // the stream is a character ahead of the parser
+  if (characters.Peek() == 0) return bad("bad JSON at " + place_of(text, text.size()) + ": the file ends early");
   return bad("bad JSON at " + place_of(text, offset) + ": " + cause_of(reader.GetParseErrorCode(), text, offset));
 }
 

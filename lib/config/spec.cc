@@ -9,8 +9,7 @@
 namespace posenc::config {
 namespace {
 
-constexpr const char* kIgnored =
-    "would be ignored by this model's code, which uses another value; remove it or make the two agree";
+constexpr const char* kIgnored = "would be ignored by this model's code, which uses another value; make the two agree";
 
 // The object that holds the layer's rotary keys.
 Object parameters_of(const Model& model, const Layer& layer) {
@@ -18,13 +17,12 @@ Object parameters_of(const Model& model, const Layer& layer) {
   const Object scaling(model.in_file("rope_scaling"));
   if (!Object(model.unread("rope_scaling")).empty())
     model.unread("rope_scaling").fail("is not read by this model; use rope_parameters");
-  if (!family.has(kSplit | kNested)) {
-    const Object flat = scaling.empty() ? Object(model["rope_parameters"]) : scaling;
-    for (const char* type : {"full_attention", "sliding_attention"}) {
-      if (flat[type]) flat[type].fail("is given, but this model has one set of parameters for all layers");
-    }
-    return flat;
+  const bool flat = !family.has(kSplit | kNested);
+  const Object one_set = flat && scaling.empty() ? Object(model["rope_parameters"]) : scaling;
+  for (const char* type : {"full_attention", "sliding_attention"}) {
+    if (one_set[type]) one_set[type].fail("is not read by this model, which takes no layer types there");
   }
+  if (flat) return one_set;
   const Object by_type(model["rope_parameters"]);
   for (const char* key : {"rope_theta", "rope_type"}) {
     if (by_type[key]) by_type[key].fail("must be inside an object for each layer type");
@@ -87,6 +85,8 @@ class SpecReader {
   int64_t original_length() const {
     constexpr const char* kKey = "original_max_position_embeddings";
     const Field field = flat_ && !family_.has(kPhiMoe) ? model_[kKey].or_else(own_[kKey]) : own_[kKey];
+    if (family_.has(kSectioned) && own_[kKey] && own_[kKey].positive() != field.positive())
+      field.fail(kIgnored);  // in a flat file
     return field ? field.integer(2, kMaxLength) : max_positions();
   }
 
@@ -149,6 +149,14 @@ class SpecReader {
     if (family_.has(kRotaryDim)) return;
     const bool local = family_.has(kSplit) && !layer_.full;
     spec_.base = shared_value("rope_theta", local ? "rope_local_base_freq" : "rope_theta", family_.base);
+    if (local && family_.has(kScaledSliding) && !own_["rope_theta"])
+      refuse_null(model_.in_file("rope_local_base_freq"));
+    // A base in the file loses to rope_scaling's lack of one, and to the family's default parameters.
+    const Field parameters = model_.in_file("rope_parameters");
+    const bool by_default =
+        !parameters && model_.defaults["rope_parameters"] && Object(model_.in_file("rope_scaling")).empty();
+    const Field lost = by_default ? model_.in_file("rope_theta") : Object(parameters)["rope_theta"];
+    if (lost && lost.positive() != spec_.base) lost.fail(kIgnored);
     if (family_.layers.rotating == Rotating::own_base && model_["layer_rope_theta"])
       spec_.base = model_["layer_rope_theta"][layer_.index].positive();
   }
@@ -180,7 +188,8 @@ class SpecReader {
           .fail("leaves " + std::to_string(spec_.rotary_dim) +
                 " channels to rotate; that must be even, and at least 2");
     }
-    if (span.is_number() && span.positive() != static_cast<double>(spec_.rotary_dim)) span.fail(kIgnored);
+    if (span.is_number() && span.positive() != static_cast<double>(spec_.rotary_dim))
+      span.fail("would be ignored by this model's code; set partial_rotary_factor to give that span");
   }
 
   void read_pairing() {

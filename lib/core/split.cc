@@ -40,10 +40,13 @@ void run_share(const Work& work, int64_t index, int64_t count, ShareFunction fun
 std::atomic<bool> forked{false};
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { forked.store(true); });
 
+constexpr int64_t kMostThreads = 1024;  // OpenMP exits the process when it cannot make a thread
+
 int team_size(const Threads& threads, const Work& work) {
   if (forked.load(std::memory_order_relaxed)) return 1;
   const int64_t most = std::max({work.sequences, work.tokens, work.heads});
-  if (threads.kind() == Threads::Kind::openmp) return static_cast<int>(std::min<int64_t>(threads.count(), most));
+  if (threads.kind() == Threads::Kind::openmp)
+    return static_cast<int>(std::min<int64_t>({threads.count(), most, kMostThreads}));
   if (omp_in_parallel() != 0) return 1;
   return static_cast<int>(std::min<int64_t>({omp_get_max_threads(), work.cost / kCostPerThread, most}));
 }

@@ -122,7 +122,7 @@ bool check_scaling(Status& status, const RotarySpec& spec) {
   return positive(status, "base", spec.base) && positive(status, "scaling.factor", spec.scaling.factor) &&
          check_schedule(status, spec) &&
          (spec.divisors.empty() || one_divisor_a_pair(status, "divisors", spec.divisors, spec.rotary_dim / 2)) &&
-         positive(status, "the magnitude (scaling.attention_factor)", magnitude_of(spec.scaling));
+         positive(status, "the magnitude (scaling.attention_factor)", static_cast<float>(magnitude_of(spec.scaling)));
 }
 
 DoubleDouble scaled_log_base(const RotarySpec& spec) {

@@ -14,21 +14,26 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-template <class D>
-HWY_INLINE void copy_vectors(D d, const CopyJob job) {
-  const int64_t last = job.bytes - static_cast<int64_t>(hn::Lanes(d));
+template <size_t kBytes>
+HWY_INLINE void copy_vectors(const CopyJob job) {
+  const hn::FixedTag<uint8_t, kBytes> d;
+  const hn::FixedTag<uint32_t, kBytes / 4> words;
+  const int64_t last = job.bytes - int64_t{kBytes};
   for (int64_t r = 0; r < job.count; ++r) {
-    const auto* from = job.from.row<const uint8_t>(r);
-    auto* to = job.to.row<uint8_t>(r);
-    for (int64_t at = 0; at < last; at += static_cast<int64_t>(hn::Lanes(d)))
-      hn::StoreU(hn::LoadU(d, from + at), d, to + at);
-    hn::StoreU(hn::LoadU(d, from + last), d, to + last);
+    const auto copy_at = [&, from = job.from.row<const uint8_t>(r),
+                          to = job.to.row<uint8_t>(r)](int64_t at) POSENC_INLINE {
+      const auto v = hn::LoadU(d, from + at);
+      job.to.streaming ? stream(words, hn::BitCast(words, v), reinterpret_cast<uint32_t*>(to + at))
+                       : hn::StoreU(v, d, to + at);
+    };
+    for (int64_t at = 0; at < last; at += kBytes) copy_at(at);
+    copy_at(last);
   }
 }
 
 void copy(const CopyJob& job) {
-  if (job.bytes >= 4 * kLanes) return copy_vectors(hn::ScalableTag<uint8_t>(), job);
-  if (job.bytes >= 16) return copy_vectors(hn::Full128<uint8_t>(), job);
+  if (job.bytes >= 4 * kLanes) return copy_vectors<4 * kLanes>(job);
+  if (job.bytes >= 16) return copy_vectors<16>(job);
   for (int64_t r = 0; r < job.count; ++r) {
     std::memcpy(job.to.row(r), job.from.row(r), static_cast<size_t>(job.bytes));
   }

@@ -23,7 +23,7 @@ uint64_t next_key(uint64_t key, int64_t counter, int64_t offset) {
 }
 
 // Longer runs cost fewer calls. The two tiles take most of the stack that a call may use.
-constexpr int64_t kFloats = 3072;
+constexpr int64_t kFloats = 2560;
 
 class Worker {
  public:

@@ -57,7 +57,9 @@ class Worker {
     sum_rows(call_.target, {rows_, count, call_.rows.width(), Sum::squares, energy});
     const Rows found = call_.found.rows(0, 0, sequence).from(first);
     for (int64_t r = 0; r < count; ++r) {
-      const int64_t position = std::isfinite(energy[r]) ? static_cast<int64_t>(best[r]) : -1;
+      int64_t position = std::isfinite(energy[r]) ? static_cast<int64_t>(best[r]) : -1;
+      const int64_t of_zeros = sinusoid_.spec.zero_position.value_or(-1);
+      if (energy[r] == 0 && of_zeros >= 0 && of_zeros < call_.limit) position = of_zeros;
       if (found.type == DType::i64) found.row<int64_t>(0)[r] = position;
       if (found.type == DType::i32) found.row<int32_t>(0)[r] = static_cast<int32_t>(position);
       if (call_.confidence.empty()) continue;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kStageFloats = 2048;
 using Tile = PhasorTile<kTileFloats>;
-static_assert(2 * Tile::kWindow <= kStageFloats && kMaxDeinterleavedSpan <= 2 * Tile::kWindow);
+static_assert(4 * Tile::kWindow <= kStageFloats && kMaxDeinterleavedSpan <= 2 * Tile::kWindow);
 
 // A box of rows that the stages take in one go. A staged box is one token, or one head.
 struct Box {
@@ -41,7 +41,11 @@ Route route_of(const Rotation& call, const Operand& operand) {
   const Tensor& in = operand.in;
   Route route{};
   route.staged = operand.norm != nullptr || call.pairs.pairing == Pairing::deinterleave;
-  if (route.staged) route.most_rows = rows_per_tile(in.width(), kStageFloats);
+  if (route.staged) {
+    const bool after =
+        operand.norm != nullptr && operand.norm->order == NormOrder::after_rotation;  // it takes half the stage
+    route.most_rows = rows_per_tile(in.width(), after ? kStageFloats / 2 : kStageFloats);
+  }
   route.by_head = in.shape[1] > 1 && !operand.slotted &&
                   (operand.out.stride[1] < operand.out.stride[2] || (in.shape[2] == 1 && route.most_rows > 0));
   if (worth_prefetching(in)) route.lookahead = lookahead(in, route.by_head);
@@ -224,7 +228,7 @@ class Worker {
     if (operand.norm->order == NormOrder::after_rotation) {
       unturned = pairs_.unrotated;
       pairs_.for_each_piece<Tile::kWindow>([&](const Piece& piece) {
-        const Rows turned = Rows::of(turned_, whole_lines(2 * piece.pairs));
+        const Rows turned = Rows::of(stage_ + kStageFloats / 2, whole_lines(2 * piece.pairs));
         turn(operand, route, box, piece, nullptr, 1, turned, piece.pairs);
         sum_rows(call_.target, {turned, box.count(), 2 * piece.pairs, Sum::squares, factors_});
       });
@@ -248,7 +252,6 @@ class Worker {
   float factors_[kMaxTileRows];
   Tile tile_;
   alignas(64) float stage_[kStageFloats];
-  alignas(64) float turned_[kStageFloats];
 };
 
 [[gnu::flatten, gnu::noinline]] void walk_share(const Rotation& call, const Share& share) { Worker(call).run(share); }

@@ -42,7 +42,8 @@ bool find_pairs(Status& status, const SinusoidData& sinusoid, Combine combine, R
 
 bool read_learned(Status& status, const ShiftOptions& options, int64_t pairs, const Tensor& out, Learned& learned,
                   Series& ids, Rotation& call) {
-  if (!options.frequencies.given()) return true;
+  if (!options.frequencies.given())
+    return !options.ids.given() || refuse(status, StatusCode::invalid_argument, "ids is given without frequencies");
   if (options.combine == Combine::add) {
     return refuse(status, StatusCode::invalid_argument, "frequencies is given, but combine is not complex");
   }

@@ -32,8 +32,7 @@ inline void stream_if_large(Tensor& out, int64_t run) {
 // out = scale * from. Values that need no arithmetic keep their bits.
 inline void convert_rows(Target target, const Rows& from, const Rows& to, int64_t count, int64_t width,
                          float scale = 1) {
-  if (from.type == to.type && scale == 1 && !to.streaming)
-    return copy_rows(target, {from, to, count, width * size_of(to.type)});
+  if (from.type == to.type && scale == 1) return copy_rows(target, {from, to, count, width * size_of(to.type)});
   mix_rows(target, {.x = from, .out = to, .count = count, .width = width, .scale = scale});
 }
 

@@ -99,7 +99,7 @@ TEST_CASE("Frequency factors are read when the graph runs") {
   const MutableView x = memory.holding(DType::f32, {1, 1, 1, 2}, {1, 0});
   GgmlGraph graph;
   ggml_tensor* node = Rope{.n_dims = 2, .mode = 0, .factors = {1}}.build(graph, x, {6}, true);
-  for (const float factor : {2.0F, 3.0F, 2.0F}) {
+  for (const float factor : {2.0F, 3.0F, INFINITY, 2.0F}) {
     *static_cast<float*>(node->src[2]->data) = factor;
     CHECK(std::abs(run(graph, node, x)[0] - std::cos(6.0 / factor)) < 0x1p-22);
   }

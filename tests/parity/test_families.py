@@ -55,6 +55,7 @@ OWN_KEYS = [
     ("deepseek_v3", {"rope_interleave": False, "qk_nope_head_dim": 96}),
     ("exaone4", {"sliding_window": None, "layer_types": ["full_attention"] * 32}),
     ("falcon", {"alibi": True}),
+    ("falcon", {"n_embed": 4096, "num_attention_heads": 32}),
     ("gemma3_text", {"rope_local_base_freq": 333, "rope_theta": 777, "sliding_window_pattern": 3}),
     ("gemma4_text", {"global_head_dim": 128}),
     ("gpt_neox", {"rotary_emb_base": 555, "rotary_pct": 0.5}),

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import gguf
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 from posenc_c import BUILD
 
+PRELOAD = {"LD_PRELOAD": str(BUILD / "lib/libposenc_ggml_preload.so")}
 WIDTH, HEADS, KEY_HEADS, HEAD_DIM, HIDDEN, VOCABULARY, LAYERS = 128, 4, 2, 32, 64, 50, 2
 
 
@@ -53,13 +55,28 @@ def run(model, cache, environment):
     return np.loadtxt(logits), [int(count) for count in counts.split()]
 
 
+def test_a_host_that_loads_ggml_privately():
+    host = f"""
+import ctypes as c
+class Params(c.Structure): _fields_ = [("size", c.c_size_t), ("buffer", c.c_void_p), ("no_alloc", c.c_bool)]
+ggml, hooks = c.CDLL("{sys.prefix}/lib/libggml-base.so"), c.CDLL(None)
+ggml.ggml_init.restype = ggml.ggml_new_tensor_1d.restype = c.c_void_p
+context = c.c_void_p(ggml.ggml_init(Params(1 << 20)))
+x, at = (c.c_void_p(ggml.ggml_new_tensor_1d(context, kind, c.c_int64(n))) for kind, n in [(0, 8), (26, 1)])
+hooks.ggml_rope(context, x, at, 8, 0)"""
+    done = subprocess.run(
+        [sys.executable, "-c", host], env=os.environ | PRELOAD, capture_output=True, text=True, check=True
+    )
+    assert "posenc: rotary nodes run on" in done.stderr
+
+
 @pytest.mark.parametrize(("architecture", "extended"), [("llama", False), ("llama", True), ("qwen3", False)])
 @pytest.mark.parametrize(("cache", "tolerance"), [("f32", 1e-4), ("f16", 1e-2)])
 def test_prefill_decode_and_context_shift(tmp_path, architecture, extended, cache, tolerance):
     model = tmp_path / "model.gguf"
     write_model(model, architecture, extended)
     theirs, (own_nodes, custom_nodes) = run(model, cache, {})
-    ours, counts = run(model, cache, {"LD_PRELOAD": str(BUILD / "lib/libposenc_ggml_preload.so")})
+    ours, counts = run(model, cache, PRELOAD)
     assert own_nodes > 0 and custom_nodes == 0
     assert counts == [0, own_nodes]
     assert theirs.shape == (3, VOCABULARY) and theirs.std() > 0.5

@@ -101,6 +101,14 @@ def test_as_the_built_in_op(domain, dtype, tolerance, shape, attributes):
     assert_our_kernel_refuses(model, inputs)
 
 
+@pytest.mark.parametrize("shape", [None, [None] * 4, ["batch", 4, "tokens", 64]])
+def test_dynamic_shapes(shape):
+    inputs = inputs_of((2, 4, 5, 64), np.float32, 32)
+    model = model_of([rotation("", target="rotated"), helper.make_node("Shape", ["rotated"], ["y"])], inputs, np.int64)
+    model.graph.input[0].CopyFrom(helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, shape))
+    assert session(model).run(None, inputs)[0].tolist() == [2, 4, 5, 64]
+
+
 def test_one_id_is_the_first_position():
     inputs = inputs_of((2, 5, 256), np.float32, 32) | {"ids": np.array([17])}
     model = model_of([rotation("com.microsoft")], inputs, np.float32)
