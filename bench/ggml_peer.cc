@@ -97,7 +97,11 @@ void add_scores(Contest& contest, const Call& call) {
 
 // Llama 3.2 1B's layer, with 8-bit weights and no past.
 Runner decoder_layer(cases::Memory& memory, int64_t tokens, bool on_posenc) {
-  constexpr int64_t kWidth = 2048, kHeadDim = 64, kHeads = 32, kKeyHeads = 8, kHidden = 8192;
+  constexpr int64_t kWidth = 2048;
+  constexpr int64_t kHeadDim = 64;
+  constexpr int64_t kHeads = 32;
+  constexpr int64_t kKeyHeads = 8;
+  constexpr int64_t kHidden = 8192;
   const auto graph = std::make_shared<GgmlGraph>();
   ggml_context* ctx = graph->context();
   const auto project = [&](ggml_tensor* x, int64_t width) {

@@ -90,7 +90,7 @@ void add_rotation(Contest& contest, Call& call) {
   const RotarySpec& spec = call.rotary->spec();
   const auto [batch, tokens, heads, width] = call.first.in.shape;
   const std::vector<double> positions = positions_of(call, tokens);
-  const Dims table{static_cast<int64_t>(*std::max_element(positions.begin(), positions.end())) + 1,
+  const Dims table{std::max(tokens, static_cast<int64_t>(*std::max_element(positions.begin(), positions.end())) + 1),
                    spec.rotary_dim / 2};
   const MutableView cos = call.memory.allocate(call.first.in.type, table);
   const MutableView sin = call.memory.allocate(call.first.in.type, table);

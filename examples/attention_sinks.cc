@@ -13,7 +13,10 @@ namespace pe = posenc;
 using pe::view;
 
 int main() {
-  constexpr int kTokens = 100000, kSinks = 4, kWindow = 256, kDim = 64;
+  constexpr int kTokens = 100000;
+  constexpr int kSinks = 4;
+  constexpr int kWindow = 256;
+  constexpr int kDim = 64;
   constexpr int kRing = kWindow - kSinks;
   const pe::Rotary rope = pe::Rotary::create({.head_dim = kDim}).value();
   std::vector<pe::f16> unrotated(size_t{kWindow} * kDim);

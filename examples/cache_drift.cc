@@ -12,7 +12,9 @@ namespace pe = posenc;
 using pe::view;
 
 int main() {
-  constexpr int kKeys = 256, kDim = 128, kFirst = 100000;
+  constexpr int kKeys = 256;
+  constexpr int kDim = 128;
+  constexpr int kFirst = 100000;
   const pe::Rotary rope = pe::Rotary::create({.head_dim = kDim, .base = 500000}).value();
   std::vector<float> keys(size_t{kKeys} * kDim);
   std::mt19937 random(1);

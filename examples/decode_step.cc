@@ -12,7 +12,10 @@ namespace pe = posenc;
 using pe::view;
 
 int main() {
-  constexpr int kHeads = 16, kKeyHeads = 8, kDim = 128, kCapacity = 64;
+  constexpr int kHeads = 16;
+  constexpr int kKeyHeads = 8;
+  constexpr int kDim = 128;
+  constexpr int kCapacity = 64;
   const pe::RotarySpec spec =
       pe::parse_rotary_config(R"({"model_type": "qwen3", "head_dim": 128, "rope_theta": 1e6})").value();
   const pe::Rotary rope = pe::Rotary::create(spec).value();

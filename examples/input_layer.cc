@@ -11,7 +11,9 @@ namespace pe = posenc;
 using pe::view;
 
 int main() {
-  constexpr int kVocabulary = 100, kLength = 16, kWidth = 64;
+  constexpr int kVocabulary = 100;
+  constexpr int kLength = 16;
+  constexpr int kWidth = 64;
   std::vector<int8_t> weights(size_t{kVocabulary} * kWidth);
   std::vector<float> learned(size_t{kLength} * kWidth);
   for (size_t i = 0; i < weights.size(); ++i) weights[i] = static_cast<int8_t>(i * 37 % 127);

@@ -38,7 +38,7 @@ TEST_CASE("Every spelling and every way of saving gives the same spec") {
   const std::string keys = R"("head_dim": 4, "rope_theta": 100, "rope_scaling": {"type": "linear", "factor": 2})";
   std::string many;
   for (int i = 0; many.size() < 3'000'000; ++i)
-    many.append("\"setting").append(std::to_string(i)).append("\": [1, 2.5, {\"a\": null}], ");
+    many.append("\"setting").append(std::to_string(i)).append(R"(": [1, 2.5, {"a": null}], )");
   const std::string json = GENERATE_COPY(
       config("llama", keys), "\xEF\xBB\xBF" + config("llama", keys), utf16(config("llama", keys)),
       config("llama", "\r\n\t" + keys + "\r\n") + "\r\n", config("llama", many + keys),

@@ -153,12 +153,12 @@ TEST_CASE("Offsets may pass 2^31 elements") {
 
 TEST_CASE("Parts may run at once, on one encoding", "[threads]") {
   for_drawn_calls(800, 10, [](const Call& call) {
-    CHECK(acts_as_serial(call, [&] {
-      std::vector<std::jthread> pool;
-      pool.reserve(3);
+    const auto at_once = [&] {
+      std::jthread pool[3];
       for (int index = 0; index < 3; ++index)
-        pool.emplace_back([&, index] { call.run(Threads::part(index, 3)).or_abort(); });
-    }));
+        pool[index] = std::jthread([&, index] { call.run(Threads::part(index, 3)).or_abort(); });
+    };
+    CHECK(acts_as_serial(call, at_once));
   });
 }
 

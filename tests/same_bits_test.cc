@@ -19,10 +19,10 @@ TEST_CASE("Parts, threads and the C interface give the bits of a serial call") {
       const Memory::Snapshot serial = after([&] { succeeds(call.run(Threads::serial())); });
       for (const int count : {2, 7, 100}) {
         CAPTURE(count);
-        const bool same = serial == after([&] {
-                            for (int index = count - 1; index >= 0; --index)
-                              call.run(Threads::part(index, count)).or_abort();
-                          });
+        const auto last_part_first = [&] {
+          for (int index = count - 1; index >= 0; --index) call.run(Threads::part(index, count)).or_abort();
+        };
+        const bool same = serial == after(last_part_first);
         REQUIRE(same);
       }
       const bool same_with_threads = serial == after([&] { succeeds(call.run(Threads::openmp(2))); });

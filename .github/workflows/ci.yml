@@ -23,7 +23,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: >
           sudo apt-get update && sudo apt-get install -y clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev
-          libomp-19-dev ninja-build shellcheck
+          libomp-19-dev debian-archive-keyring mmdebstrap ninja-build shellcheck
       - run: ./dev test
       - run: ./dev demo
       - run: ./dev test-sanitized

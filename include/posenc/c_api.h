@@ -10,6 +10,7 @@
 
 #include "posenc/export.h"
 
+/* NOLINTBEGIN(modernize-use-using) */
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -326,5 +327,6 @@ POSENC_API posenc_status posenc_reorder(const posenc_view* positions, const pose
 #ifdef __cplusplus
 }
 #endif
+/* NOLINTEND(modernize-use-using) */
 
 #endif

@@ -18,7 +18,7 @@ Object parameters_of(const Model& model, const Layer& layer) {
   if (!Object(model.unread("rope_scaling")).empty())
     model.unread("rope_scaling").fail("is not read by this model; use rope_parameters");
   const bool flat = !family.has(kSplit | kNested);
-  const Object one_set = flat && scaling.empty() ? Object(model["rope_parameters"]) : scaling;
+  Object one_set = flat && scaling.empty() ? Object(model["rope_parameters"]) : scaling;
   for (const char* type : {"full_attention", "sliding_attention"}) {
     if (one_set[type]) one_set[type].fail("is not read by this model, which takes no layer types there");
   }

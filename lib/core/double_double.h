@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
 namespace posenc::detail {
 
@@ -50,7 +51,7 @@ inline DoubleDouble floor(DoubleDouble a) {
 // e^x = 2^k * (e^r)^16, with r small enough for a short Taylor series.
 inline DoubleDouble exp(DoubleDouble x) {
   if (!(std::abs(x.hi) < 700)) return std::exp(x.hi);
-  constexpr DoubleDouble kLn2{0x1.62e42fefa39efp-1, 0x1.abc9e3b39803fp-56};
+  constexpr DoubleDouble kLn2{std::numbers::ln2, 0x1.abc9e3b39803fp-56};
   const double k = std::round(x.hi / kLn2.hi);
   const DoubleDouble r = (x - kLn2 * k) * 0.0625;
   DoubleDouble sum = 1;

@@ -58,14 +58,13 @@ bool is_supported(Target target) {
 }
 
 bool find_target(Status& status, const char* source, std::string_view name, Target& target) {
-  const int length = static_cast<int>(name.substr(0, 40).size());
   for (target = kBest; target >= 0; --target) {
     if (name != kTargets[target].name || !is_compiled(target)) continue;
     return is_supported(target) ||
            refuse(status, StatusCode::unsupported, "%s is %s, which this CPU lacks", source, kTargets[target].name);
   }
   return refuse(status, StatusCode::invalid_argument, "%s is '%.*s', which is not a compiled target; see `posenc info`",
-                source, length, name.data());
+                source, static_cast<int>(name.size()), name.data());
 }
 
 }  // namespace

@@ -129,7 +129,7 @@ DoubleDouble scaled_log_base(const RotarySpec& spec) {
   const Scaling& scaling = spec.scaling;
   const DoubleDouble log_base = log(DoubleDouble(spec.base));
   const bool dynamic = scaling.schedule == Schedule::dynamic_ntk && scaling.length > scaling.original_length;
-  if (spec.rotary_dim == 2 || !(dynamic || scaling.schedule == Schedule::ntk_alpha)) return log_base;
+  if (spec.rotary_dim == 2 || (!dynamic && scaling.schedule != Schedule::ntk_alpha)) return log_base;
   DoubleDouble stretch = scaling.factor;
   if (dynamic) {
     const auto original = static_cast<double>(scaling.original_length);

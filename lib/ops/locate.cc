@@ -93,7 +93,7 @@ class Worker {
                                   tile_, tile_ + kMostPairs, 2 * kMostPairs, real_, imaginary_});
   }
 
-  void guess(double* best, double* runner_up) {
+  void guess(double (&best)[kRows], double (&runner_up)[kRows]) {
     double guesses[kGuesses];
     for (int64_t g = 0; g < kGuesses; ++g)
       guesses[g] = (static_cast<double>(g) + 0.5) * static_cast<double>(call_.limit - 1) / kGuesses;

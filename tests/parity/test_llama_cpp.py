@@ -62,7 +62,8 @@ class Params(c.Structure): _fields_ = [("size", c.c_size_t), ("buffer", c.c_void
 ggml, hooks = c.CDLL("{sys.prefix}/lib/libggml-base.so"), c.CDLL(None)
 ggml.ggml_init.restype = ggml.ggml_new_tensor_1d.restype = c.c_void_p
 context = c.c_void_p(ggml.ggml_init(Params(1 << 20)))
-x, at = (c.c_void_p(ggml.ggml_new_tensor_1d(context, kind, c.c_int64(n))) for kind, n in [(0, 8), (26, 1)])
+x = c.c_void_p(ggml.ggml_new_tensor_1d(context, 0, c.c_int64(8)))
+at = c.c_void_p(ggml.ggml_new_tensor_1d(context, 26, c.c_int64(1)))
 hooks.ggml_rope(context, x, at, 8, 0)"""
     done = subprocess.run(
         [sys.executable, "-c", host], env=os.environ | PRELOAD, capture_output=True, text=True, check=True

@@ -99,7 +99,7 @@ class Drawer {
   }
 
   void any_positions(int64_t axes, int64_t offset = 0) {
-    const int64_t reach = dice_.pick<int64_t>({2, 5000, 10'000'000, kMaxPosition});
+    const auto reach = dice_.pick<int64_t>({2, 5000, 10'000'000, kMaxPosition});
     positions(-reach, reach - offset, axes, true);
   }
 
