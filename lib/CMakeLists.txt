@@ -1,6 +1,12 @@
-posenc_library(posenc
-  kernels/scores.cc kernels/mix.cc kernels/phasor.cc kernels/turn.cc kernels/normalize.cc kernels/sum.cc
-  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc kernels/copy.cc
+set(kernels
+  kernels/turn.cc kernels/mix.cc kernels/scores.cc kernels/normalize.cc kernels/phasor.cc kernels/sum.cc
+  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc kernels/copy.cc)
+# The kernels unroll by hand. At -O3 the compiler's own copies of each loop make them larger and no faster.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+endif()
+
+posenc_library(posenc ${kernels}
   core/overlap.cc core/series.cc core/split.cc core/status.cc core/target.cc core/tensor.cc
   frequency/axes.cc frequency/ladder.cc frequency/presets.cc frequency/rotary.cc frequency/schedules.cc
   frequency/sinusoid.cc

@@ -20,6 +20,7 @@ bool apart_from_all(Status& status, const Tensor& out, const Tensors&... others)
 }
 
 inline bool same_view(const View& a, const View& b) {
+  if (&a == &b) return true;
   if (a.data != b.data || a.type != b.type || a.rank != b.rank) return false;
   int64_t differences = 0;
   for (int d = 0; d < kMaxRank; ++d) differences |= (a.shape[d] ^ b.shape[d]) | (a.strides[d] ^ b.strides[d]);

@@ -6,11 +6,17 @@
 
 namespace posenc::detail {
 
-// Sets `status` and returns false. Every check returns whether it passed, so that checks chain with &&.
-[[gnu::cold, gnu::format(printf, 3, 4)]] bool refuse(Status& status, StatusCode code, const char* format, ...) noexcept;
+// False, in a way that the compiler can see: nothing after a refusal is on the path of a call that passes.
+struct Refused {
+  constexpr operator bool() const { return false; }
+};
+
+// Sets `status`. Every check returns whether it passed, so that checks chain with &&.
+[[gnu::cold, gnu::format(printf, 3, 4)]] Refused refuse(Status& status, StatusCode code, const char* format,
+                                                        ...) noexcept;
 
 // Refuses with "`name` is `value`; it must be `rule`".
-[[gnu::cold]] bool refuse_value(Status& status, const char* name, double value, const char* rule) noexcept;
+[[gnu::cold]] Refused refuse_value(Status& status, const char* name, double value, const char* rule) noexcept;
 
 template <class Number>
 bool require(Status& status, bool holds, const char* name, Number value, const char* rule) {

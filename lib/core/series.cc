@@ -32,8 +32,8 @@ int64_t first_outside(const T* values, int64_t count, Interval allowed) {
 }
 
 template <class T>
-[[gnu::cold]] bool refuse_element(Status& status, const Tensor& tensor, int rank, const int64_t (&at)[3], T value,
-                                  Interval allowed) {
+[[gnu::cold]] Refused refuse_element(Status& status, const Tensor& tensor, int rank, const int64_t (&at)[3], T value,
+                                     Interval allowed) {
   char index[80] = "";
   int length = 0;
   for (int d = 3 - rank; d < 3; ++d) length += std::snprintf(index + length, 24, "[%" PRId64 "]", at[d]);
@@ -74,7 +74,7 @@ bool check_values(Status& status, const Tensor& tensor, int rank, Interval allow
 
 }  // namespace
 
-bool refuse_position(Status& status, const char* name, int64_t token, int64_t value, Interval allowed) {
+Refused refuse_position(Status& status, const char* name, int64_t token, int64_t value, Interval allowed) {
   Tensor named{};
   named.name = name;
   return refuse_element(status, named, 1, {0, 0, token}, value, allowed);

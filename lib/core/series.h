@@ -89,7 +89,7 @@ struct PositionRule {
   }
 };
 
-[[gnu::cold]] bool refuse_position(Status& status, const char* name, int64_t token, int64_t value, Interval allowed);
+[[gnu::cold]] Refused refuse_position(Status& status, const char* name, int64_t token, int64_t value, Interval allowed);
 
 bool read_position_array(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
                          const PositionRule& rule, Series& out);

@@ -18,17 +18,17 @@ void Status::or_abort() const noexcept {
 
 namespace detail {
 
-bool refuse(Status& status, StatusCode code, const char* format, ...) noexcept {
+Refused refuse(Status& status, StatusCode code, const char* format, ...) noexcept {
   char message[Status::kMessageBytes];
   va_list arguments;
   va_start(arguments, format);
   std::vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   status = Status(code, message);
-  return false;
+  return {};
 }
 
-bool refuse_value(Status& status, const char* name, double value, const char* rule) noexcept {
+Refused refuse_value(Status& status, const char* name, double value, const char* rule) noexcept {
   return refuse(status, StatusCode::invalid_argument, "%s is %.12g; it must be %s", name, value, rule);
 }
 

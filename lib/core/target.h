@@ -9,7 +9,11 @@ namespace posenc::detail {
 // A compiled target, as an index from the baseline up:
 //   x86: baseline, avx2, avx512, avx512bf16.  Arm: baseline, neon, neonbf16.
 using Target = int;
-inline constexpr int kTargetSlots = 4;
+#ifdef __aarch64__
+inline constexpr Target kBf16Target = 2;
+#else
+inline constexpr Target kBf16Target = 3;
+#endif
 
 extern std::atomic<Target> chosen_target;  // negative until the first choice
 

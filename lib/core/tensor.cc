@@ -20,7 +20,7 @@ bool size_overflows(const View& view) {
 
 }  // namespace
 
-bool explain_bad_view(Status& status, const char* name, const View& view, const Form& form) {
+Refused explain_bad_view(Status& status, const char* name, const View& view, const Form& form) {
   if (view.rank < 0) return refuse(status, kInvalid, "%s has a shape and strides of different lengths", name);
   if (view.rank < form.min_rank || view.rank > form.max_rank) {
     return refuse(status, kInvalid, "%s has %d dimensions; it must be %s", name, view.rank, form.text);
@@ -53,7 +53,7 @@ bool explain_bad_view(Status& status, const char* name, const View& view, const 
   return refuse(status, kInvalid, "%s has strides whose reach overflows", name);
 }
 
-bool refuse_shape(Status& status, const Tensor& tensor, const Tensor& model) {
+Refused refuse_shape(Status& status, const Tensor& tensor, const Tensor& model) {
   int d = kMaxRank - 1;
   while (tensor.shape[d] == model.shape[d]) --d;
   return refuse(status, kInvalid,
@@ -61,7 +61,7 @@ bool refuse_shape(Status& status, const Tensor& tensor, const Tensor& model) {
                 model.name, kMaxRank - d, tensor.shape[d], model.shape[d]);
 }
 
-bool refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted) {
+Refused refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted) {
   return refuse(status, kInvalid, "%s has %" PRId64 " %s; it must have %" PRId64, tensor.name, tensor.shape[dimension],
                 unit, wanted);
 }

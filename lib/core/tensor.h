@@ -48,6 +48,19 @@ struct Tensor {
   bool empty() const { return bytes == 0; }
   int64_t payload() const { return empty() ? 0 : shape[0] * shape[1] * shape[2] * shape[3] * size_of(type); }
 
+  // Field by field: a plain copy uses vector loads, which stall on the stores that just filled `other`.
+  void alias(const char* own_name, const Tensor& other) {
+    name = own_name;
+    data = other.data;
+    type = other.type;
+    streaming = other.streaming;
+    bytes = other.bytes;
+    shape[0] = other.shape[0], stride[0] = other.stride[0];
+    shape[1] = other.shape[1], stride[1] = other.stride[1];
+    shape[2] = other.shape[2], stride[2] = other.stride[2];
+    shape[3] = other.shape[3], stride[3] = other.stride[3];
+  }
+
   // The rows that begin at [i, j, k] and run along dimension `along`.
   Rows rows(int64_t i, int64_t j, int64_t k, int along = 2) const {
     return {data + i * stride[0] + j * stride[1] + k * stride[2], stride[along], type, streaming};
@@ -55,8 +68,9 @@ struct Tensor {
   Rows rows_at(const int64_t* index) const { return {data, stride[2], type, false, index}; }
 };
 
-[[gnu::cold]] bool explain_bad_view(Status& status, const char* name, const View& view, const Form& form);
-[[gnu::cold]] bool refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted);
+[[gnu::cold]] Refused explain_bad_view(Status& status, const char* name, const View& view, const Form& form);
+[[gnu::cold]] Refused refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit,
+                                  int64_t wanted);
 
 inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
   const auto type = static_cast<unsigned>(view.type);
@@ -108,7 +122,7 @@ inline bool has_width(Status& status, const Tensor& tensor, int64_t wanted) {
   return has_size(status, tensor, 3, "channels", wanted);
 }
 
-[[gnu::cold]] bool refuse_shape(Status& status, const Tensor& tensor, const Tensor& model);
+[[gnu::cold]] Refused refuse_shape(Status& status, const Tensor& tensor, const Tensor& model);
 
 inline bool has_shape(Status& status, const Tensor& tensor, const Tensor& model) {
   int64_t differences = 0;

@@ -31,7 +31,7 @@ HWY_INLINE void copy_vectors(const CopyJob job) {
   }
 }
 
-void copy(const CopyJob& job) {
+[[maybe_unused]] void copy(const CopyJob& job) {
   if (job.bytes >= 4 * kLanes) return copy_vectors<4 * kLanes>(job);
   if (job.bytes >= 16) return copy_vectors<16>(job);
   for (int64_t r = 0; r < job.count; ++r) {

@@ -29,7 +29,7 @@ HWY_NOINLINE void correlate_typed(const CorrelateJob& job) {
   }
 }
 
-void correlate(const CorrelateJob& job) {
+[[maybe_unused]] void correlate(const CorrelateJob& job) {
   with_value_type(job.x.type, [&]<class In>(In) POSENC_INLINE {
     return job.channels == Channels::half ? correlate_typed<In, Channels::half>(job)
                                           : correlate_typed<In, Channels::adjacent>(job);

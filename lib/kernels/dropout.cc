@@ -40,7 +40,7 @@ HWY_NOINLINE void drop_typed(const DropoutJob& shared) {
 }
 
 void drop(const DropoutJob& job) {
-  with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE { drop_typed<Out>(job); });
+  with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE { drop_typed<Out>(job); });
 }
 
 }  // namespace
@@ -49,6 +49,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace posenc::detail {
-const Kernel<DropoutJob> drop_rows = POSENC_BY_TARGET(drop);
+const Kernel<DropoutJob> drop_rows = POSENC_BY_TARGET_WITH_BF16(drop);
 }
 #endif

@@ -14,9 +14,14 @@ namespace posenc::detail {
 
 template <class Job>
 struct Kernel {
-  void (*by_target[kTargetSlots])(const Job&);
+  void (*by_target[kBf16Target + 1])(const Job&);
 
-  void operator()(Target target, const Job& job) const { by_target[target](job); }
+  void operator()(Target target, const Job& job) const {
+    if constexpr (requires { job.out; }) {
+      if (target == kBf16Target && job.out.type != DType::bf16) --target;
+    }
+    by_target[target](job);
+  }
 };
 
 // Angles that a model has learned, in radians. Either may be absent.

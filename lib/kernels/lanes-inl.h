@@ -17,20 +17,33 @@
 // Goes before a lambda's body: lambdas do not inherit the target.
 #define POSENC_INLINE HWY_ATTR __attribute__((always_inline))
 
-// The targets' versions of a function, in the order of core/target.h.
+// The targets' versions of a function, in the order of core/target.h. The best target differs from the one below it
+// only in how it stores bf16, so it is compiled only for kernels that do, and only for that type.
 #if HWY_ARCH_X86
-#define POSENC_BY_TARGET(f)                                                               \
+#define POSENC_BY_TARGET(f)                                                          \
+  {                                                                                  \
+    {                                                                                \
+      HWY_CHOOSE_SSE2(f), HWY_CHOOSE_AVX2(f), HWY_CHOOSE_AVX3(f), HWY_CHOOSE_AVX3(f) \
+    }                                                                                \
+  }
+#define POSENC_BY_TARGET_WITH_BF16(f)                                                     \
   {                                                                                       \
     {                                                                                     \
       HWY_CHOOSE_SSE2(f), HWY_CHOOSE_AVX2(f), HWY_CHOOSE_AVX3(f), HWY_CHOOSE_AVX3_ZEN4(f) \
     }                                                                                     \
   }
 #else
-#define POSENC_BY_TARGET(f)                                                                \
-  {                                                                                        \
-    {                                                                                      \
-      HWY_CHOOSE_NEON_WITHOUT_AES(f), HWY_CHOOSE_NEON(f), HWY_CHOOSE_NEON_BF16(f), nullptr \
-    }                                                                                      \
+#define POSENC_BY_TARGET(f)                                                  \
+  {                                                                          \
+    {                                                                        \
+      HWY_CHOOSE_NEON_WITHOUT_AES(f), HWY_CHOOSE_NEON(f), HWY_CHOOSE_NEON(f) \
+    }                                                                        \
+  }
+#define POSENC_BY_TARGET_WITH_BF16(f)                                             \
+  {                                                                               \
+    {                                                                             \
+      HWY_CHOOSE_NEON_WITHOUT_AES(f), HWY_CHOOSE_NEON(f), HWY_CHOOSE_NEON_BF16(f) \
+    }                                                                             \
   }
 #endif
 
@@ -146,17 +159,18 @@ POSENC_PARTIAL void store(VF v, T* row, Partial where) {
              static_cast<size_t>(where.count));
 }
 
-// In as few aligned pieces as the address allows.
+template <class D>
+HWY_NOINLINE void stream_in_pieces(D d, hn::Vec<D> v, uint32_t* to) {
+  const hn::Full128<uint32_t> piece;
+  HWY_ALIGN uint32_t lanes[hn::MaxLanes(D())];
+  hn::Store(v, d, lanes);
+  for (size_t at = 0; at < hn::Lanes(d); at += 4) hn::Stream(hn::Load(piece, lanes + at), piece, to + at);
+}
+
 template <class D>
 HWY_INLINE void stream(D d, hn::Vec<D> v, uint32_t* to) {
-  if constexpr (hn::MaxLanes(D()) > 4) {
-    if (reinterpret_cast<uintptr_t>(to) % (4 * hn::Lanes(d)) != 0) {
-      const hn::Half<D> half;
-      stream(half, hn::LowerHalf(half, v), to);
-      return stream(half, hn::UpperHalf(half, v), to + hn::Lanes(half));
-    }
-  }
-  hn::Stream(v, d, to);
+  const bool aligned = hn::MaxLanes(D()) == 4 || reinterpret_cast<uintptr_t>(to) % (4 * hn::Lanes(d)) == 0;
+  HWY_LIKELY(aligned) ? hn::Stream(v, d, to) : stream_in_pieces(d, v, to);
 }
 
 // Stores around the caches if asked to. The address is then a multiple of 16.
@@ -231,6 +245,15 @@ template <class Visit>
 HWY_INLINE auto with_value_type(DType type, const Visit& visit) {
   if (HWY_LIKELY(type == DType::f32)) return visit(float{});
   return type == DType::f16 ? visit(f16{}) : visit(bf16{});
+}
+
+template <class Visit>
+HWY_INLINE void with_output_type(DType type, const Visit& visit) {
+  if constexpr (HWY_TARGET == HWY_AVX3_ZEN4 || HWY_TARGET == HWY_NEON_BF16) {
+    visit(bf16{});
+  } else {
+    with_value_type(type, visit);
+  }
 }
 
 // Calls visit(i) for each i below kCount, with i a constant.

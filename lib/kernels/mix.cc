@@ -12,46 +12,66 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-template <class T>
-HWY_INLINE const T* row_ahead(const MixJob& job, const Rows& rows, const Rows& next, int64_t r) {
-  const int64_t later = r + job.rows_ahead;
-  return later < job.count ? rows.row<const T>(later)
-         : next.data       ? next.row<const T>(later - job.count)
-                           : rows.row<const T>(r);
-}
+// Where one row is. Finding that is kept out of the many typed loops.
+struct Place {
+  const void* x;
+  const void* y;
+  void* out;
+  const void* x_ahead;
+  const void* out_ahead;
+  float scale;
+};
 
 template <class In, class Out, Mix kMix, class Other>
-HWY_NOINLINE void mix_typed(const MixJob& shared) {
-  const MixJob job = shared;  // a copy that stores cannot alias
-  sweep(job.count, job.width, [&](int64_t r) POSENC_INLINE {
-    const In* x = job.x.row<const In>(r);
-    const Other* y = kMix == Mix::copy ? nullptr : job.y.row<const Other>(r);
-    const VF scale = hn::Set(Floats(), job.row_scales ? job.row_scales[r] : job.scale);
-    const In* x_ahead = row_ahead<In>(job, job.x, job.next_x, r);
-    const Out* out_ahead =
-        job.next_out.data ? row_ahead<Out>(job, job.out, job.next_out, r) : reinterpret_cast<const Out*>(x);
-    return Steps{[=](auto where) POSENC_INLINE {
-                   hwy::Prefetch(x_ahead + where.at);
-                   hwy::Prefetch(out_ahead + where.at);
-                   if constexpr (kMix == Mix::add) return hn::MulAdd(load(x, where), scale, load(y, where));
-                   const VF scaled = hn::Mul(load(x, where), scale);
-                   return kMix == Mix::copy ? scaled : hn::Mul(scaled, load(y, where));
+HWY_NOINLINE void mix_typed(const Place* places, int64_t count, int64_t width, bool streaming) {
+  sweep(count, width, [&](int64_t r) POSENC_INLINE {
+    const Place row = places[r];
+    return Steps{[row, scale = hn::Set(Floats(), row.scale)](auto where) POSENC_INLINE {
+                   hwy::Prefetch(static_cast<const In*>(row.x_ahead) + where.at);
+                   hwy::Prefetch(static_cast<const Out*>(row.out_ahead) + where.at);
+                   const VF x = load(static_cast<const In*>(row.x), where);
+                   if constexpr (kMix == Mix::copy) return hn::Mul(x, scale);
+                   const VF y = load(static_cast<const Other*>(row.y), where);
+                   return kMix == Mix::add ? hn::MulAdd(x, scale, y) : hn::Mul(hn::Mul(x, scale), y);
                  },
-                 writer<Out>(job.out, r)};
+                 [row, streaming](auto where, VF v)
+                     POSENC_INLINE { store(v, static_cast<Out*>(row.out), where, streaming); }};
   });
 }
 
-void mix(const MixJob& job) {
+auto choose_loop(const MixJob& job) {
+  void (*loop)(const Place*, int64_t, int64_t, bool) = nullptr;
   const auto from = [&]<class In>(In) POSENC_INLINE {
-    with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
-      if (job.mix == Mix::copy) return mix_typed<In, Out, Mix::copy, float>(job);
+    with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
       with_value_type(job.y.type, [&]<class Other>(Other) POSENC_INLINE {
-        return job.mix == Mix::add ? mix_typed<In, Out, Mix::add, Other>(job)
-                                   : mix_typed<In, Out, Mix::multiply, Other>(job);
+        if (job.mix == Mix::copy) loop = mix_typed<In, Out, Mix::copy, float>;
+        if (job.mix == Mix::add) loop = mix_typed<In, Out, Mix::add, Other>;
+        if (job.mix == Mix::multiply) loop = mix_typed<In, Out, Mix::multiply, Other>;
       });
     });
   };
-  return job.x.type == DType::i8 ? from(int8_t{}) : with_value_type(job.x.type, from);
+  job.x.type == DType::i8 ? from(int8_t{}) : with_value_type(job.x.type, from);
+  return loop;
+}
+
+void mix(const MixJob& job) {
+  constexpr int64_t kAtOnce = 16;
+  const auto loop = choose_loop(job);
+  Place places[kAtOnce];
+  for (int64_t first = 0; first < job.count; first += kAtOnce) {
+    const int64_t count = HWY_MIN(kAtOnce, job.count - first);
+    for (int64_t r = first; r < first + count; ++r) {
+      Place& place = places[r - first];
+      const char* x = job.x.row(r);
+      place = {x, job.y.row(r), job.out.row(r), x, x, job.row_scales ? job.row_scales[r] : job.scale};
+      const int64_t later = r + job.rows_ahead;
+      if (later == r || (later >= job.count && job.next_x.data == nullptr)) continue;
+      place.x_ahead = later < job.count ? job.x.row(later) : job.next_x.row(later - job.count);
+      if (job.next_out.data != nullptr)
+        place.out_ahead = later < job.count ? job.out.row(later) : job.next_out.row(later - job.count);
+    }
+    loop(places, count, job.width, job.out.streaming);
+  }
 }
 
 }  // namespace
@@ -60,6 +80,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace posenc::detail {
-const Kernel<MixJob> mix_rows = POSENC_BY_TARGET(mix);
+const Kernel<MixJob> mix_rows = POSENC_BY_TARGET_WITH_BF16(mix);
 }
 #endif

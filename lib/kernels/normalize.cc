@@ -34,7 +34,7 @@ HWY_NOINLINE void normalize_typed(const NormJob& shared) {
 
 void normalize(const NormJob& job) {
   with_value_type(job.gain.data ? job.gain.type : job.bias.type, [&]<class Weight>(Weight) POSENC_INLINE {
-    with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
+    with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
       if (job.centers != nullptr) return normalize_typed<float, Out, Weight, true>(job);
       with_value_type(job.x.type, [&]<class In>(In) POSENC_INLINE { normalize_typed<In, Out, Weight, false>(job); });
     });
@@ -47,6 +47,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace posenc::detail {
-const Kernel<NormJob> normalize_rows = POSENC_BY_TARGET(normalize);
+const Kernel<NormJob> normalize_rows = POSENC_BY_TARGET_WITH_BF16(normalize);
 }
 #endif

@@ -123,7 +123,7 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   });
 }
 
-void fill(const PhasorJob& job) {
+[[maybe_unused]] void fill(const PhasorJob& job) {
   const PhaseSource& source = *job.source;
   if (source.cos != nullptr) return from_table(job);
   if (source.learned != nullptr) return from_reals<true>(job);

@@ -30,7 +30,7 @@ HWY_NOINLINE void polar_typed(const PolarJob& shared) {
 }
 
 void polar(const PolarJob& job) {
-  with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
+  with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
     return job.planes ? polar_typed<Out, true>(job) : polar_typed<Out, false>(job);
   });
 }
@@ -41,6 +41,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace posenc::detail {
-const Kernel<PolarJob> polar_rows = POSENC_BY_TARGET(polar);
+const Kernel<PolarJob> polar_rows = POSENC_BY_TARGET_WITH_BF16(polar);
 }
 #endif

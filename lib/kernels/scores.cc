@@ -1,8 +1,5 @@
 // Dots a few queries with keys that it rotates in registers.
 
-#include <algorithm>
-#include <cstring>
-
 #include "core/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -68,16 +65,16 @@ HWY_NOINLINE void stage(const ScoresJob& job, StagedQueries& staged) {
   }
 }
 
-// Takes a multiple of kKeysAtOnce keys, or one key that many times. `last` is the row's last vector, which may overlap
-// the one before it.
+// Takes a multiple of kKeysAtOnce keys, or fewer with the last repeated. `last` is the row's last vector, which may
+// overlap the one before it.
 template <class T, Channels kChannels, int64_t kQueries, class Last>
 HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count, Last last,
                            Partials& partials) {
   constexpr bool kPaired = kChannels != Channels::unpaired;
   const int64_t partner = job.partner;
   const int64_t lookahead = job.lookahead;
-  const int64_t key_step = count > 1 ? job.keys.stride : 0;
-  const int64_t phasor_step = count > 1 ? job.phasor_stride : 0;
+  const int64_t key_step = job.keys.stride;
+  const int64_t phasor_step = job.phasor_stride;
   const char* row = job.keys.data + first * job.keys.stride;
   const float* cos = job.cos + first * job.phasor_stride;
   const float* sin = job.sin + first * job.phasor_stride;
@@ -91,14 +88,15 @@ HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, i
     const auto add = [&](auto where) POSENC_INLINE {
       Pair x[kKeysAtOnce];
       unrolled<kKeysAtOnce>([&](auto k) POSENC_INLINE {
-        const auto* key = reinterpret_cast<const T*>(row + k * key_step);
-        const auto* ahead = reinterpret_cast<const T*>(row + k * key_step + lookahead);
+        const int64_t own = HWY_MIN(k(), count - 1);
+        const auto* key = reinterpret_cast<const T*>(row + own * key_step);
+        const auto* ahead = reinterpret_cast<const T*>(row + own * key_step + lookahead);
         hwy::Prefetch(ahead + (kPaired ? 2 : 1) * where.at);
         if (kPaired && sizeof(T) * kLanes >= 64) hwy::Prefetch(ahead + 2 * where.at + kLanes);
         x[k] = load_piece<kChannels>(key, partner, where);
         if (kPaired)
-          x[k] = turned(x[k], in_register(load(cos + k * phasor_step, where)),
-                        in_register(load(sin + k * phasor_step, where)));
+          x[k] = turned(x[k], in_register(load(cos + own * phasor_step, where)),
+                        in_register(load(sin + own * phasor_step, where)));
       });
       unrolled<kQueries>([&](auto q) POSENC_INLINE {
         const VF a = in_register((*query)[q].a);
@@ -130,16 +128,6 @@ void multiply_keys(const ScoresJob& job, const StagedQueries& queries, int64_t f
   });
 }
 
-HWY_NOINLINE void multiply_lone_key(const ScoresJob& job, const StagedQueries& queries, int64_t key,
-                                    Partials& partials) {
-  constexpr int64_t kLanesPerKey = kLanes / kKeysAtOnce;
-  HWY_ALIGN Partials repeated;
-  multiply_keys(job, queries, key, 1, repeated);
-  const int64_t group = key % kLanes / kKeysAtOnce;
-  for (int64_t q = 0; q < job.query_count; ++q)
-    std::copy_n(repeated[q][group], kLanesPerKey, partials[q][group] + key % kKeysAtOnce * kLanesPerKey);
-}
-
 template <class Where>
 HWY_INLINE void write_scores(const ScoresJob& job, const Partials& partials, Where keys) {
   for (int64_t q = 0; q < job.query_count; ++q) {
@@ -150,7 +138,7 @@ HWY_INLINE void write_scores(const ScoresJob& job, const Partials& partials, Whe
   }
 }
 
-void score(const ScoresJob& job) {
+[[maybe_unused]] void score(const ScoresJob& job) {
   StagedQueries queries;
   HWY_ALIGN Partials partials;
   with_piece_type(job.queries.type, job.query_channels,
@@ -158,9 +146,11 @@ void score(const ScoresJob& job) {
   for (int64_t first = 0; first < job.key_count; first += kLanes) {
     const int64_t count = HWY_MIN(kLanes, job.key_count - first);
     const int64_t grouped = count / kKeysAtOnce * kKeysAtOnce;
-    if (count < kLanes) std::memset(partials, 0, sizeof partials);
     if (grouped > 0) multiply_keys(job, queries, first, grouped, partials);
-    for (int64_t t = grouped; t < count; ++t) multiply_lone_key(job, queries, first + t, partials);
+    if (grouped < count) multiply_keys(job, queries, first + grouped, count - grouped, partials);
+    for (int64_t group = (count + kKeysAtOnce - 1) / kKeysAtOnce; group < kLanes / kKeysAtOnce; ++group) {
+      for (int64_t q = 0; q < job.query_count; ++q) hn::Store(hn::Zero(Floats()), Floats(), partials[q][group]);
+    }
     count == kLanes ? write_scores(job, partials, Whole{first}) : write_scores(job, partials, Partial{first, count});
   }
 }

@@ -35,7 +35,7 @@ HWY_NOINLINE void sum_typed(const SumJob& shared) {
   }
 }
 
-void sum(const SumJob& job) {
+[[maybe_unused]] void sum(const SumJob& job) {
   if (job.sum == Sum::values) return sum_typed<float, Sum::values>(job);
   if (job.sum == Sum::deviations) return sum_typed<float, Sum::deviations>(job);
   with_value_type(job.x.type, [&]<class In>(In) POSENC_INLINE {

@@ -87,11 +87,17 @@ HWY_NOINLINE void turn_columns(const TurnJob& job, int64_t first, Last last) {
   const int64_t in_partner = job.in_partner;
   const int64_t out_partner = job.out_partner;
   const int64_t lookahead = job.lookahead;
+  const auto each_but = [&](int64_t left_out, const auto& visit) POSENC_INLINE {
+    for (int64_t u = 0; kUnits == kManyUnits && u < count - left_out; ++u) visit(u);
+    unrolled<kUnits>([&](int64_t u) POSENC_INLINE {
+      if (u < kUnits - left_out) visit(u);
+    });
+  };
   const float* cos = job.cos + first;
   const float* sin = job.sin + first;
   for (int64_t t = 0; t < job.tokens; ++t, cos += job.phasor_stride, sin += job.phasor_stride) {
     Turner units[kUnits == kManyUnits ? kMostPairs / kLanes + 1 : kUnits];
-    for (int64_t u = 0; u < count - 1; ++u) units[u].set(cos, sin, Whole{u * kLanes});
+    each_but(1, [&](int64_t u) POSENC_INLINE { units[u].set(cos, sin, Whole{u * kLanes}); });
     units[count - 1].set(cos, sin, last);
     const char* in = job.in.data + t * job.in_token_stride + kInStep * first * int64_t{sizeof(In)};
     char* out = job.out.data + t * job.out_token_stride + kOutStep * first * int64_t{sizeof(Out)};
@@ -100,11 +106,10 @@ HWY_NOINLINE void turn_columns(const TurnJob& job, int64_t first, Last last) {
       auto* to = reinterpret_cast<Out*>(out);
       if (HWY_UNLIKELY(lookahead != 0))
         prefetch_pairs<kInStep>(reinterpret_cast<const In*>(in + lookahead), in_partner, count * kLanes);
-      HWY_UNROLL(2)
-      for (int64_t u = 0; u < count - 2; ++u) {
+      each_but(2, [&](int64_t u) POSENC_INLINE {
         Turner::write(units[u].turn(from, in_partner, Whole{u * kLanes}), to, out_partner, Whole{u * kLanes},
                       kStreaming);
-      }
+      });
       if constexpr (kUnits == 1) {
         Turner::write(units[0].turn(from, in_partner, last), to, out_partner, last, kStreaming);
       } else {
@@ -127,19 +132,25 @@ HWY_NOINLINE void turn_typed(const TurnJob& job) {
   for (; (job.heads > 1 || job.out.streaming) && job.pairs - first >= kMostPairs + kLanes; first += kMostPairs) {
     many(job, first, Whole{kMostPairs - kLanes});
   }
-  for (; job.heads == 1 && !job.out.streaming && job.pairs - first >= 5 * kLanes; first += 4 * kLanes) {
+  for (; job.heads == 1 && !job.out.streaming && job.pairs - first > 8 * kLanes; first += 4 * kLanes) {
     turn_columns<In, Out, kPairing, 4>(job, first, Whole{3 * kLanes});  // one head has no use for units on the stack
   }
   const Whole last{job.pairs - first - kLanes};
-  if (last.at > 3 * kLanes || (job.out.streaming && last.at > 0)) return many(job, first, last);
-  if (last.at > 2 * kLanes) return turn_columns<In, Out, kPairing, 4>(job, first, last);
-  if (last.at > kLanes) return turn_columns<In, Out, kPairing, 3>(job, first, last);
-  return last.at > 0 ? turn_columns<In, Out, kPairing, 2>(job, first, last)
-                     : turn_columns<In, Out, kPairing, 1>(job, first, last);
+  const int64_t units = (last.at + 2 * kLanes - 1) / kLanes;
+  if (job.out.streaming && units > 1) return many(job, first, last);
+  if constexpr (kLanes > 4 && std::is_same_v<In, Out>) {  // the usual heads of 96 to 256
+    if (units == 8) return turn_columns<In, Out, kPairing, 8>(job, first, last);
+    if (units == 6) return turn_columns<In, Out, kPairing, 6>(job, first, last);
+  }
+  if (units > 4) return many(job, first, last);
+  if (units == 4) return turn_columns<In, Out, kPairing, 4>(job, first, last);
+  if (units == 3) return turn_columns<In, Out, kPairing, 3>(job, first, last);
+  return units == 2 ? turn_columns<In, Out, kPairing, 2>(job, first, last)
+                    : turn_columns<In, Out, kPairing, 1>(job, first, last);
 }
 
 void turn(const TurnJob& job) {
-  with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
+  with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
     if (job.pairing == Pairing::deinterleave) return turn_typed<float, Out, Pairing::deinterleave>(job);
     with_value_type(job.in.type, [&]<class In>(In) POSENC_INLINE {
       if (job.pairing == Pairing::half) return turn_typed<In, Out, Pairing::half>(job);
@@ -154,6 +165,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace posenc::detail {
-const Kernel<TurnJob> turn_rows = POSENC_BY_TARGET(turn);
+const Kernel<TurnJob> turn_rows = POSENC_BY_TARGET_WITH_BF16(turn);
 }
 #endif

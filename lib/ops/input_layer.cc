@@ -24,6 +24,7 @@ uint64_t next_key(uint64_t key, int64_t counter, int64_t offset) {
 
 // Longer runs cost fewer calls. The two tiles take most of the stack that a call may use.
 constexpr int64_t kFloats = 2560;
+constexpr int64_t kBeyondOwnCaches = int64_t{4} << 20;  // bytes
 
 class Worker {
  public:
@@ -36,7 +37,7 @@ class Worker {
         rows_per_lookahead_(1 + (kLookahead - 1) / (call.x.width() * size_of(call.x.type))) {}
 
   void run(const Share& share) {
-    const int64_t step = rows_per_tile(window_, call_.is_complex() || call_.norm ? kFloats / 2 : kFloats);
+    const int64_t step = rows_per_tile(window_, floats_at_once());
     const int64_t together = shared_ && call_.sinusoid ? share.sequences.size() : 1;
     const int64_t span = call_.norm ? width_ : window_;  // a norm needs the whole row
     for (int64_t first = share.sequences.begin; first < share.sequences.end; first += together) {
@@ -58,8 +59,17 @@ class Worker {
   }
 
  private:
+  // Rows from far away want long runs, so with one stage the encoding takes both tiles. A norm's rows must share the
+  // first cache with their successors.
+  int64_t floats_at_once() const {
+    if (call_.is_complex()) return kFloats / 2;
+    if (call_.norm) return kTileFloats;
+    const bool one_stage = call_.dropout.p == 0 && call_.type_table.empty();
+    return one_stage && call_.x.bytes >= kBeyondOwnCaches ? 2 * kFloats : kFloats;
+  }
+
   Range window_at(int64_t channel) const { return {channel, std::min(channel + window_, width_)}; }
-  Rows work(Range channels) { return Rows::of(work_, whole_lines(channels.size())); }
+  Rows work(Range channels) { return Rows::of(tile_ + kFloats, whole_lines(channels.size())); }
 
   void count_others_before(int64_t sequence, int64_t token) {
     next_position_ = call_.padding->first_other;
@@ -92,7 +102,6 @@ class Worker {
 
   // Rows come in short runs from all over memory, which the hardware's prefetcher cannot foresee.
   void look_ahead(Tokens next) {
-    constexpr int64_t kBeyondOwnCaches = int64_t{4} << 20;
     const int64_t wanted = call_.norm ? tokens_.count : std::min(rows_per_lookahead_, tokens_.count);
     rows_ahead_ = call_.x.bytes < kBeyondOwnCaches || call_.norm ? 0 : wanted;
     next_x_ = next_out_ = {};
@@ -261,8 +270,7 @@ class Worker {
 
   Tokens filled_{0, -1, 0};  // what the tile holds
   int64_t filled_channel_ = 0;
-  alignas(64) float tile_[kFloats];
-  alignas(64) float work_[kFloats];
+  alignas(64) float tile_[2 * kFloats];  // the encoding, then the rows between two stages
 };
 
 void write_share(const InputLayer& call, const Share& share) {

@@ -11,7 +11,7 @@ constexpr int64_t kStageFloats = 2048;
 using Tile = PhasorTile<kTileFloats>;
 static_assert(4 * Tile::kWindow <= kStageFloats && kMaxDeinterleavedSpan <= 2 * Tile::kWindow);
 
-// A box of rows that the stages take in one go. A staged box is one token, or one head.
+// A box of rows that the stages take in one go. The rows of a staged box are evenly spaced.
 struct Box {
   Rows in;  // the first token's heads
   Rows out;
@@ -22,33 +22,45 @@ struct Box {
   int64_t count() const { return heads * tokens; }
 };
 
-// How an operand is walked.
+// How an operand is cut into boxes.
 struct Route {
   bool staged;
-  bool by_head;       // each head takes several tokens, as a heads-first tensor lies
-  int64_t most_rows;  // in a staged box
+  bool heads_first;  // each head's tokens lie together
+  int64_t most_heads;
+  int64_t most_tokens;
   int64_t lookahead;
 };
 
 // The bytes from a row to the same place in one that comes a little later.
-int64_t lookahead(const Tensor& tensor, bool by_head) {
-  const bool token_is_small = by_head || tensor.shape[2] * tensor.stride[2] <= kLookahead;
+int64_t lookahead(const Tensor& tensor, bool heads_first) {
+  const bool token_is_small = heads_first || tensor.shape[2] * tensor.stride[2] <= kLookahead;
   const int64_t stride = tensor.stride[token_is_small ? 1 : 2];
   return stride == 0 ? 0 : (kLookahead + stride - 1) / stride * stride;
 }
 
-Route route_of(const Rotation& call, const Operand& operand) {
+Route route_of(const Rotation& call, const Operand& operand, const Share& share) {
+  constexpr int64_t kStreams = 4;  // that the hardware's prefetcher follows with ease
   const Tensor& in = operand.in;
-  Route route{};
-  route.staged = operand.norm != nullptr || call.pairs.pairing == Pairing::deinterleave;
-  if (route.staged) {
-    const bool after =
-        operand.norm != nullptr && operand.norm->order == NormOrder::after_rotation;  // it takes half the stage
-    route.most_rows = rows_per_tile(in.width(), after ? kStageFloats / 2 : kStageFloats);
+  const Tensor& out = operand.out;
+  const int64_t heads = in.shape[2];
+  Route route{operand.norm != nullptr || call.pairs.pairing == Pairing::deinterleave,
+              in.shape[1] > 1 && out.stride[1] < out.stride[2], heads, kMaxTileRows, 0};
+  if (route.heads_first && share.tokens.size() > 8) route.most_heads = kStreams;
+  if (worth_prefetching(in)) route.lookahead = lookahead(in, route.heads_first);
+  if (!route.staged) return route;
+
+  const bool after =
+      operand.norm != nullptr && operand.norm->order == NormOrder::after_rotation;  // takes half the stage
+  const int64_t rows = rows_per_tile(in.width(), after ? kStageFloats / 2 : kStageFloats);
+  const bool evenly_spaced = in.stride[1] == heads * in.stride[2] && out.stride[1] == heads * out.stride[2];
+  const bool all_heads = share.heads.begin == 0 && share.heads.end == call.head_count();
+  if (evenly_spaced && all_heads && heads > 0 && 2 * heads <= rows) {
+    route.most_tokens = rows / heads;
+  } else if (share.tokens.size() > heads && heads < 4) {
+    route = {true, route.heads_first, 1, rows, route.lookahead};
+  } else {
+    route = {true, route.heads_first, rows, 1, route.lookahead};
   }
-  route.by_head = in.shape[1] > 1 && !operand.slotted &&
-                  (operand.out.stride[1] < operand.out.stride[2] || (in.shape[2] == 1 && route.most_rows > 0));
-  if (worth_prefetching(in)) route.lookahead = lookahead(in, route.by_head);
   return route;
 }
 
@@ -69,11 +81,10 @@ class Worker {
       : call_(call),
         pairs_(call.pairs),
         source_(source_for(call)),
-        tile_(call.target, source_, pairs_.count, call.inverse) {
-    for (int i = 0; i < call.operand_count; ++i) routes_[i] = route_of(call, call.operands[i]);
-  }
+        tile_(call.target, source_, pairs_.count, call.inverse) {}
 
   void run(const Share& share) {
+    for (int i = 0; i < call_.operand_count; ++i) routes_[i] = route_of(call_, call_.operands[i], share);
     const bool batch_shares_phases = pairs_.positions.shared_by_batch() && !call_.slots_may_repeat && !call_.learned;
     const int64_t together = batch_shares_phases ? share.sequences.size() : 1;
     const int64_t step = share.tokens.size() == 1 ? 1 : tokens_at_once();
@@ -102,7 +113,7 @@ class Worker {
     const bool one_pass =
         pairs_.block_count == 1 && pairs_.count <= 128 && (pairs_.unrotated.size() == 0 || operand.in_place);
     const int64_t token_bytes =
-        (routes_[0].by_head ? 1 : operand.in.shape[2]) * operand.in.width() * size_of(operand.in.type);
+        std::min(routes_[0].most_heads, operand.in.shape[2]) * operand.in.width() * size_of(operand.in.type);
     return one_pass ? tile_.capacity()
                     : std::clamp<int64_t>(kBytes / std::max<int64_t>(token_bytes, 1), 1, tile_.capacity());
   }
@@ -118,30 +129,37 @@ class Worker {
     return most;
   }
 
+  int64_t consecutive_slots(const Operand& operand, int64_t first, int64_t most) const {
+    const Series::Reader slots = operand.slots.reader(tokens_.sequence, first);
+    int64_t count = 1;
+    while (count < most && slots.integer(count) == slots.integer(0) + count) ++count;
+    return count;
+  }
+
   void walk(const Operand& operand, const Route& route, Range heads) {
     const auto [b, first, count] = tokens_;
-    const int64_t most_heads = route.by_head ? 1 : route.staged ? route.most_rows : heads.size();
-    const int64_t most_tokens = operand.slotted ? 1 : !route.staged ? count : route.by_head ? route.most_rows : 1;
     for (int64_t i = 0, tokens = 0; i < count; i += tokens) {
       const int64_t t = first + i;
       const int64_t row = operand.slotted ? operand.slots.integer(b, t) : t;
-      tokens = std::min(most_tokens, count - i);
+      tokens = std::min(route.most_tokens, count - i);
+      if (operand.slotted) tokens = row < 0 ? 1 : consecutive_slots(operand, t, tokens);
       if (call_.keeps_still_rows) tokens = moving_tokens(t, tokens);
       if (tokens == 0 && !operand.in_place) {
         convert_rows(call_.target, operand.in.rows(b, t, heads.begin), operand.out.rows(b, t, heads.begin),
                      heads.size(), operand.in.width());
       }
-      for (int64_t h = heads.begin; tokens > 0 && row >= 0 && h < heads.end; h += most_heads) {
+      for (int64_t h = heads.begin; tokens > 0 && row >= 0 && h < heads.end; h += route.most_heads) {
         finish(operand, route,
-               {operand.in.rows(b, t, h), operand.out.rows(b, row, h), std::min(most_heads, heads.end - h), tokens, i});
+               {operand.in.rows(b, t, h), operand.out.rows(b, row, h), std::min(route.most_heads, heads.end - h),
+                tokens, i});
       }
       tokens = std::max<int64_t>(tokens, 1);
     }
   }
 
-  // The box's rows in one of its tensors, for a box that is one token or one head.
+  // A staged box's rows in one of its tensors.
   static Rows in_line(const Box& box, Rows rows, const Tensor& tensor) {
-    if (box.tokens > 1) rows.stride = tensor.stride[1];
+    if (box.heads == 1) rows.stride = tensor.stride[1];
     return rows;
   }
 
@@ -216,9 +234,10 @@ class Worker {
       copy(operand, box, {channel, channel + 2 * piece.pairs}, factors, 1, in);
     }
     const Tile::Phasors phasors = phasors_of(box, piece, scale);
-    turn_rows(call_.target, {in, out, box.heads, box.tokens, in.stride, out.stride, through_stage ? 0 : route.lookahead,
-                             piece.pairs, pairs_.pairing, through_stage ? piece.pairs : piece.partner, out_partner,
-                             phasors.cos, phasors.sin, phasors.stride});
+    turn_rows(call_.target,
+              {in, out, box.heads, box.tokens, box.heads * in.stride, box.heads * out.stride,
+               through_stage ? 0 : route.lookahead, piece.pairs, pairs_.pairing,
+               through_stage ? piece.pairs : piece.partner, out_partner, phasors.cos, phasors.sin, phasors.stride});
   }
 
   // Each row's scale / sqrt(mean square + epsilon). The rotation is linear, so a norm after it is a factor before it.
@@ -291,6 +310,16 @@ void rotate_share(const Rotation& call, const Share& share) {
   if (call.operands[0].out.streaming || call.operands[call.operand_count - 1].out.streaming) fence_streaming_stores();
 }
 
+// A partial span is written in two passes, which must not share a cache line.
+[[gnu::noinline]] void consider_streaming(const Pairs& pairs, Operand& operand) {
+  Tensor& out = operand.out;
+  const int64_t seams = (pairs.unrotated.begin | pairs.unrotated.end) * size_of(out.type) | out.stride[1] |
+                        out.stride[2] | reinterpret_cast<intptr_t>(out.data);
+  if (operand.slotted || operand.planes || pairs.block_count > 1 || (pairs.unrotated.size() > 0 && seams % 64 != 0))
+    return;
+  stream_if_large(out, pairs.count);
+}
+
 }  // namespace
 
 [[gnu::flatten]] void run(Rotation& rotation, const Threads& threads) {
@@ -300,11 +329,7 @@ void rotate_share(const Rotation& call, const Share& share) {
     Operand& operand = rotation.operands[i];
     const Tensor& in = operand.in;
     if (in.empty()) continue;
-    const Pairs& pairs = rotation.pairs;
-    if (!operand.in_place && !operand.slotted && !operand.planes && pairs.block_count == 1 &&
-        pairs.unrotated.size() == 0) {
-      stream_if_large(operand.out, pairs.count);
-    }
+    if (!operand.in_place && worth_prefetching(operand.out)) consider_streaming(rotation.pairs, operand);
     work.heads += in.shape[2];
     work.cost += std::min(in.payload(), INT64_MAX / 2);
   }

@@ -33,6 +33,8 @@ struct Rotation {
   bool slots_may_repeat = false;
   const Learned* learned = nullptr;
   const Series* ids = nullptr;  // pick the learned rows
+
+  int64_t head_count() const { return operands[0].in.shape[2] + (operand_count == 2 ? operands[1].in.shape[2] : 0); }
 };
 
 // Reads `in` and an `out` of the same shape, in place or apart.
@@ -41,8 +43,7 @@ inline bool read_in_and_out(Status& status, const char* in_name, const View& in,
   if (!read(status, in_name, in, form, operand.in)) return false;
   operand.in_place = same_view(in, out);
   if (operand.in_place) {
-    operand.out = operand.in;
-    operand.out.name = out_name;
+    operand.out.alias(out_name, operand.in);
     return writable(status, operand.out);
   }
   if (!read(status, out_name, out, form, operand.out) || !has_shape(status, operand.out, operand.in) ||
