@@ -24,12 +24,12 @@ consume() {
 
 # Debian 13's source of Highway 1.2, from the mirror that this machine's apt uses.
 download_highway() {
-  local mirror options=(-qq -o "Dir::Etc::SourceList=$work/apt/list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$work/apt"
-    -o "Dir::Cache=$work/apt" -o APT::Sandbox::User="$(id -un)")
+  local mirror options=(-qq -o "Dir::Etc::SourceParts=$work/apt/parts" -o "Dir::Etc::SourceList=$work/apt/none.list"
+    -o "Dir::State::Lists=$work/apt/lists" -o "Dir::Cache=$work/apt" -o "APT::Sandbox::User=$(id -un)")
   # shellcheck disable=SC2016 # the format is apt's
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-  mkdir -p apt/partial highway
-  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >apt/list
+  mkdir -p apt/parts apt/lists/partial highway
+  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >apt/parts/own.list
   apt-get "${options[@]}" update
   apt-get "${options[@]}" source --download-only highway
   tar -xf highway_*.orig.tar.* -C highway --strip-components=1
