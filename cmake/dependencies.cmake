@@ -9,6 +9,7 @@ macro(posenc_need target package version repository tag)
   if(NOT TARGET ${target} AND NOT ${package}_FOUND)
     message(STATUS "posenc: ${package} ${version} is not installed; taking it from source")
     set(CMAKE_POLICY_DEFAULT_CMP0077 NEW) # its options yield to the variables set here
+    set(CMAKE_POLICY_DEFAULT_CMP0126 NEW) # and so do its cache entries
     set(CMAKE_POSITION_INDEPENDENT_CODE ON)
     FetchContent_Declare(${package} GIT_REPOSITORY https://github.com/${repository} GIT_TAG ${tag} ${ARGN})
     FetchContent_MakeAvailable(${package})
