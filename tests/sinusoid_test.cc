@@ -119,6 +119,18 @@ TEST_CASE("shift turns the table of p into the table of p + k") {
   });
 }
 
+TEST_CASE("shift checks the ids that it is given, even where one row of frequencies serves all") {
+  float z[2] = {};
+  const float frequency = 1;
+  const int32_t id = -7;
+  const auto shifted = [&](const View& frequencies) {
+    return shift(make({.dim = 2}), Positions::constant(1), view(z, {1, 2}), view(z, {1, 2}),
+                 {Combine::complex, frequencies, view(&id, {1})});
+  };
+  refused(shifted({}), StatusCode::invalid_argument, "without frequencies");
+  refused(shifted(view(&frequency, {1})), StatusCode::out_of_range, "ids[0] is -7");
+}
+
 TEST_CASE("shift refuses a row with half a pair") {
   float row[7] = {};
   refused(shift(make({.dim = 7}), Positions::constant(1), view(row, {1, 7}), view(row, {1, 7})),

@@ -54,9 +54,10 @@ bool read_learned(Status& status, const ShiftOptions& options, int64_t pairs, co
     return false;
   }
   call.learned = &learned;
-  if (vocabulary == 1) return true;
+  if (vocabulary == 1 && !options.ids.given()) return true;
   call.ids = &ids;
-  return read_indices(status, "ids", options.ids, out.shape[1], out.shape[2], {0, vocabulary - 1}, ids) &&
+  return read_indices(status, "ids", options.ids, out.shape[1], out.shape[2],
+                      {0, vocabulary == 1 ? INT64_MAX : vocabulary - 1}, ids) &&
          apart(status, out, ids.values);
 }
 
