@@ -21,6 +21,7 @@ endif()
 # And it would give each address in an unrolled loop a register of its own, and then spill them.
 target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize -fno-ivopts>)
 target_compile_options(posenc PRIVATE -fno-plt) # lazy binding would take 3 KiB of the caller's stack
+target_include_directories(posenc SYSTEM PRIVATE $<TARGET_PROPERTY:${POSENC_HWY},INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
 
 posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/rotary.cc)
