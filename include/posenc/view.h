@@ -16,7 +16,17 @@ struct bf16 {
 
 enum class DType : int32_t { f32, f16, bf16, f64, i8, i32, i64 };
 
-constexpr int64_t size_of(DType type) { return (0x8418224 >> (4 * static_cast<int>(type))) & 15; }  // a digit a type
+namespace detail {
+struct TypeFacts {
+  const char* name;
+  int32_t bytes;
+  bool is_value;  // the kernels read and write it
+};
+inline constexpr TypeFacts kTypeFacts[] = {{"f32", 4, true}, {"f16", 2, true},  {"bf16", 2, true}, {"f64", 8, false},
+                                           {"i8", 1, false}, {"i32", 4, false}, {"i64", 8, false}};
+}  // namespace detail
+
+constexpr int64_t size_of(DType type) { return detail::kTypeFacts[static_cast<int>(type)].bytes; }
 
 inline constexpr int kMaxRank = 4;
 inline constexpr int64_t kMaxChannels = 65536;

@@ -1,13 +1,24 @@
 #include "core/tensor.h"
 
+#include <cstdio>
+
 namespace posenc::detail {
 namespace {
 
 constexpr StatusCode kInvalid = StatusCode::invalid_argument;
 
-const char* name_of(DType type) {
-  constexpr const char* kNames[] = {"f32", "f16", "bf16", "f64", "i8", "i32", "i64"};
-  return static_cast<unsigned>(type) <= static_cast<unsigned>(DType::i64) ? kNames[static_cast<int>(type)] : nullptr;
+Refused refuse_type(Status& status, const char* name, DType type, Types allowed) {
+  char list[64] = "";
+  int length = 0;
+  for (size_t i = 0; i < std::size(kTypeFacts); ++i) {
+    if ((allowed >> i & 1) == 0) continue;
+    const char* joint = length == 0 ? "" : allowed >> i == 1 ? " or " : ", ";
+    length +=
+        std::snprintf(list + length, sizeof list - static_cast<size_t>(length), "%s%s", joint, kTypeFacts[i].name);
+  }
+  const auto index = static_cast<size_t>(type);
+  return refuse(status, kInvalid, "%s has type %s; it must be %s", name,
+                index < std::size(kTypeFacts) ? kTypeFacts[index].name : "unknown", list);
 }
 
 bool size_overflows(const View& view) {
@@ -25,10 +36,7 @@ Refused explain_bad_view(Status& status, const char* name, const View& view, con
   if (view.rank < form.min_rank || view.rank > form.max_rank) {
     return refuse(status, kInvalid, "%s has %d dimensions; it must be %s", name, view.rank, form.text);
   }
-  const char* type = name_of(view.type);
-  if (type == nullptr || (form.types.bits & bit(view.type)) == 0) {
-    return refuse(status, kInvalid, "%s has type %s; it must be %s", name, type ? type : "unknown", form.types.text);
-  }
+  if (!is_among(view.type, form.types)) return refuse_type(status, name, view.type, form.types);
   bool empty = false;
   for (int d = 0; d < view.rank; ++d) {
     empty |= view.shape[d] == 0;
@@ -48,7 +56,8 @@ Refused explain_bad_view(Status& status, const char* name, const View& view, con
                   view.strides[last]);
   }
   if (reinterpret_cast<uintptr_t>(view.data) % static_cast<uintptr_t>(size_of(view.type)) != 0) {
-    return refuse(status, kInvalid, "%s is at %p, which is not aligned for %s", name, view.data, type);
+    return refuse(status, kInvalid, "%s is at %p, which is not aligned for %s", name, view.data,
+                  kTypeFacts[static_cast<int>(view.type)].name);
   }
   return refuse(status, kInvalid, "%s has strides whose reach overflows", name);
 }

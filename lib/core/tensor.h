@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 
 #include "core/refuse.h"
 #include "core/rows.h"
@@ -8,18 +9,22 @@
 
 namespace posenc::detail {
 
-// A set of element types.
-struct Types {
-  unsigned bits;
-  const char* text;
-};
-constexpr unsigned bit(DType type) { return 1U << static_cast<int>(type); }
-inline constexpr Types kFloat{bit(DType::f32), "f32"};
-inline constexpr Types kValues{bit(DType::f32) | bit(DType::f16) | bit(DType::bf16), "f32, f16 or bf16"};
-inline constexpr Types kWeights{kValues.bits | bit(DType::i8), "f32, f16, bf16 or i8"};
-inline constexpr Types kIntegers{bit(DType::i32) | bit(DType::i64), "i32 or i64"};
-inline constexpr Types kNumbers{kIntegers.bits | bit(DType::f32) | bit(DType::f64), "i32, i64, f32 or f64"};
-inline constexpr Types kAnyType{kWeights.bits | kNumbers.bits, "one of DType's"};
+// A set of element types, a bit for each.
+using Types = unsigned;
+constexpr Types bit(DType type) { return 1U << static_cast<int>(type); }
+constexpr bool is_among(DType type, Types types) {
+  return static_cast<unsigned>(type) < 32 && (types & bit(type)) != 0;
+}
+inline constexpr Types kAnyType = (1U << std::size(kTypeFacts)) - 1;
+inline constexpr Types kValues = [] {
+  Types values = 0;
+  for (size_t i = 0; i < std::size(kTypeFacts); ++i) values |= kTypeFacts[i].is_value ? 1U << i : 0;
+  return values;
+}();
+inline constexpr Types kFloat = bit(DType::f32);
+inline constexpr Types kWeights = kValues | bit(DType::i8);
+inline constexpr Types kIntegers = bit(DType::i32) | bit(DType::i64);
+inline constexpr Types kNumbers = kIntegers | bit(DType::f32) | bit(DType::f64);
 
 // What an argument may look like.
 struct Form {
@@ -73,8 +78,7 @@ struct Tensor {
                                   int64_t wanted);
 
 inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
-  const auto type = static_cast<unsigned>(view.type);
-  if (view.rank < form.min_rank || view.rank > form.max_rank || type > 31 || !((form.types.bits >> type) & 1)) {
+  if (view.rank < form.min_rank || view.rank > form.max_rank || !is_among(view.type, form.types)) {
     return explain_bad_view(status, name, view, form);
   }
   const int64_t size = size_of(view.type);

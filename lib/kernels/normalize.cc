@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/normalize.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/lanes-inl.h"
+#include "kernels/loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/phasor.cc"
 #include <hwy/foreach_target.h>
 
+#include "kernels/loops-inl.h"
 #include "kernels/sincos-inl.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/scores.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/lanes-inl.h"
+#include "kernels/loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
@@ -17,7 +17,7 @@ using StagedQueries = Pair[kScoredPairsAtOnce / kLanes][kQueriesAtOnce];
 
 // Keys go a few at a time, which shares the queries' loads and hides the latency. They leave one vector of partial sums
 // for each query.
-constexpr int64_t kKeysAtOnce = HWY_ARCH_X86 && kLanes < 16 ? 2 : 4;  // as the registers allow
+constexpr int64_t kKeysAtOnce = kLanes == 16 ? 4 : 2;  // more would spill registers
 using Partials = float[kQueriesAtOnce][kLanes / kKeysAtOnce][kLanes];
 
 // The sums of neighbouring lanes of `lower`, then those of `upper`.

@@ -12,7 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 
-// From tools/sincos_coefficients.py. `posenc verify --exhaustive` measures the error on every phase.
+// From tools/sincos_coefficients.py. The error must stay under 2^-23 less the phase's own 1.8e-9;
+// `posenc verify --exhaustive` tries every phase, and docs/accuracy.md has the worst.
 constexpr float kSin[] = {0.785398126F, -0.0807451308F, 0.00248937076F, -3.55794145e-05F};  // within 5.0e-09
 constexpr float kCos[] = {-0.308424503F, 0.0158504378F, -0.000319186889F};                  // within 3.3e-08
 

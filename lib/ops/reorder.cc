@@ -63,7 +63,7 @@ Status reorder(const View& positions, const View& in, const MutableView& out, co
       (to.type == from.type || refuse(status, StatusCode::invalid_argument, "in and out must have one type")) &&
       require(status, from.shape[2] <= kMaxPosition, "the number of rows", from.shape[2], "below 2^31") &&
       read_indices(status, "positions", positions, 1, from.shape[2], {INT64_MIN, kMaxPosition}, places) &&
-      read(status, "workspace", workspace, {{bit(DType::i64), "i64"}, 1, 1, "[rows]"}, scratch) &&
+      read(status, "workspace", workspace, {bit(DType::i64), 1, 1, "[rows]"}, scratch) &&
       (scratch.width() >= from.shape[2] || has_size(status, scratch, 3, "values", from.shape[2])) &&
       writable(status, to) && in_place_or_apart(status, to, from) && apart(status, to, places.values) &&
       apart_from_all(status, scratch, to, from, places.values)) {
