@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 #include <string>
+#include <thread>
 
 #include "posenc/posenc.h"
 
@@ -60,8 +61,10 @@ struct Task {
 
   Status run(const Ort::KernelContext& context) {
     constexpr int64_t kBytesPerPart = 256 << 10;
+    // Each part checks every position, so there are no more parts than could run at once.
+    static const int64_t kMostParts = std::max(1U, std::thread::hardware_concurrency());
     const int64_t bytes = std::accumulate(in.shape, in.shape + in.rank, size_of(in.type), std::multiplies());
-    parts = static_cast<int>(std::clamp<int64_t>(bytes / kBytesPerPart, 1, 64));
+    parts = static_cast<int>(std::clamp<int64_t>(bytes / kBytesPerPart, 1, kMostParts));
     const auto run_part = [](void* self, size_t index) {
       Task& task = *static_cast<Task*>(self);
       const Status outcome = rotate(task.table, task.positions, task.in, task.out,

@@ -129,8 +129,9 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   if (source.cos != nullptr) return from_table(job);
   if (source.learned != nullptr) return from_reals<true>(job);
   if (source.positions->is_real()) return from_reals<false>(job);
-  if (source.positions->axes() > 1) return from_integers<true>(job);
-  if (job.scale == 1 && job.layout == PhasorLayout::planes) return from_integers<false, true>(job);
+  const bool usual_planes = job.scale == 1 && job.layout == PhasorLayout::planes;
+  if (source.positions->axes() > 1) return usual_planes ? from_integers<true, true>(job) : from_integers<true>(job);
+  if (usual_planes) return from_integers<false, true>(job);
   if (job.scale == 1 && job.layout == PhasorLayout::sin_cos)
     return from_integers<false, true, PhasorLayout::sin_cos>(job);
   from_integers<false>(job);

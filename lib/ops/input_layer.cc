@@ -26,6 +26,14 @@ uint64_t next_key(uint64_t key, int64_t counter, int64_t offset) {
 constexpr int64_t kFloats = 2560;
 constexpr int64_t kBeyondOwnCaches = int64_t{4} << 20;  // bytes
 
+void prefetch(const Rows& rows, int64_t count, Range channels) {
+  for (int64_t r = 0; rows.data != nullptr && r < count; ++r) {
+    const char* row = rows.from(channels.begin).row(r);
+    asm volatile("");  // GCC deletes a function that only prefetches
+    for (int64_t at = 0; at < channels.size() * size_of(rows.type); at += 64) __builtin_prefetch(row + at);
+  }
+}
+
 class Worker {
  public:
   explicit Worker(const InputLayer& call)
@@ -94,6 +102,10 @@ class Worker {
     }
     call_.ids.copy(b, t, count, ids_);
     x_ = call_.x.rows_at(ids_);
+    if (call_.learned.per_token()) {
+      for (const Tensor* angles : {&call_.learned.frequencies, &call_.learned.phases})
+        prefetch(angles->rows_at(ids_), count, {0, angles->width()});
+    }
     if (!call_.type_table.empty()) call_.type_ids.copy(b, t, count, type_ids_);
     if (call_.row_scales.empty()) return;
     const auto* scales = reinterpret_cast<const float*>(call_.row_scales.data);
@@ -113,14 +125,8 @@ class Worker {
 
   // A norm's passes leave memory idle, so a quarter of the next rows is fetched before each.
   void fetch_quarter(int64_t quarter) const {
-    for (const Rows& rows : {next_x_, next_out_}) {
-      const int64_t bytes = call_.x.width() * size_of(rows.type);
-      for (int64_t r = 0; rows.data != nullptr && r < tokens_.count; ++r) {
-        const char* row = rows.row(r);
-        asm volatile("");  // GCC deletes a function that only prefetches
-        for (int64_t at = bytes * quarter / 4; at < bytes * (quarter + 1) / 4; at += 64) __builtin_prefetch(row + at);
-      }
-    }
+    const Range channels{call_.x.width() * quarter / 4, call_.x.width() * (quarter + 1) / 4};
+    for (const Rows& rows : {next_x_, next_out_}) prefetch(rows, tokens_.count, channels);
   }
 
   // Some channels of the encoding; for complex output, cosines in the tile's first half and sines in its second.
