@@ -26,7 +26,7 @@ HEADLINES = [
 
 
 def short(number: float) -> str:
-    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}" if number >= 1 else f"{number:.2f}"
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -89,6 +89,9 @@ def plot_by_isa(results: Case) -> None:
     axes.set_yticks(range(len(times)), [label for _, _, label, _ in HEADLINES])
     axes.invert_yaxis()
     axes.set(xlabel="speed, as a multiple of the baseline's", title=f"Speed by ISA: {results['cpu']}, one thread")
+    axes.set_xscale("log")
+    axes.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
+    axes.set_xlim(left=0.7)
     axes.legend()
     figure.savefig(ROOT / "docs/images/speed.png", dpi=100)
 
