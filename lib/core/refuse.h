@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cinttypes>
+#include <cmath>
 
 #include "posenc/status.h"
 
@@ -28,6 +29,10 @@ template <class Enum>
 bool require_enum(Status& status, const char* name, Enum value, Enum last) {
   return require(status, static_cast<unsigned>(value) <= static_cast<unsigned>(last), name, static_cast<int>(value),
                  "one of its type's names");
+}
+
+inline bool require_epsilon(Status& status, float epsilon) {
+  return require(status, std::isfinite(epsilon) && epsilon >= 0, "norm.epsilon", epsilon, "finite and not negative");
 }
 
 }  // namespace posenc::detail

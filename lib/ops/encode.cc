@@ -105,9 +105,7 @@ bool read_channels(Status& status, const char* name, const View& view, const Inp
 
 bool read_norm(Status& status, const LayerNorm& norm, InputLayer& call) {
   call.norm = &norm;
-  return require(status, std::isfinite(norm.epsilon) && norm.epsilon >= 0, "norm.epsilon", norm.epsilon,
-                 "finite and not negative") &&
-         read_channels(status, "norm.gain", norm.gain, call, call.gain) &&
+  return require_epsilon(status, norm.epsilon) && read_channels(status, "norm.gain", norm.gain, call, call.gain) &&
          read_channels(status, "norm.bias", norm.bias, call, call.bias) &&
          (call.gain.empty() || call.bias.empty() || call.gain.type == call.bias.type ||
           refuse(status, kInvalid, "norm.gain and norm.bias must have one type"));

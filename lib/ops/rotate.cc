@@ -25,8 +25,7 @@ struct Stages {
 bool read_norm(Status& status, const char* name, const RmsNorm& norm, Operand& operand) {
   operand.norm = &norm;
   const bool has_gain = norm.gain.given();
-  return require(status, std::isfinite(norm.epsilon) && norm.epsilon >= 0, "norm.epsilon", norm.epsilon,
-                 "finite and not negative") &&
+  return require_epsilon(status, norm.epsilon) &&
          require_enum(status, "norm.order", norm.order, NormOrder::after_rotation) &&
          require(status, has_gain ? std::isfinite(norm.gain_offset) : norm.gain_offset == 0, "norm.gain_offset",
                  norm.gain_offset, "finite, and 0 without a gain") &&
