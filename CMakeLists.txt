@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(posenc VERSION 0.1.0 DESCRIPTION "Positional encodings for CPU inference" LANGUAGES C CXX)
+project(posenc VERSION 0.2.0 DESCRIPTION "Positional encodings for CPU inference" LANGUAGES C CXX)
 
 include(CMakeDependentOption)
 option(POSENC_OPENMP "Split large calls over OpenMP threads" ON)

@@ -43,7 +43,7 @@ install(DIRECTORY include/posenc TYPE INCLUDE)
 install(FILES LICENSE THIRD_PARTY.md CHANGELOG.md TYPE DOC)
 
 install(EXPORT posenc NAMESPACE posenc:: FILE posenc-targets.cmake DESTINATION ${cmake_dir})
-write_basic_package_version_file(posenc-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(posenc-config-version.cmake COMPATIBILITY SameMajorVersion)
 set(pkgconfig_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${pkgconfig_dir} OUTPUT_VARIABLE to_include)
 set(highway_file $<TARGET_FILE_NAME:${POSENC_HWY}>)

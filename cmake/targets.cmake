@@ -20,6 +20,7 @@ function(posenc_library name)
   target_compile_features(${target} PUBLIC cxx_std_17)
   # The same bits everywhere: the compiler fuses nothing and reorders nothing, whatever a parent project asks for.
   target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno)
+  target_compile_options(${target} PRIVATE -fexceptions) # to turn std::bad_alloc into a Status
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/lib PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   set_property(GLOBAL APPEND PROPERTY POSENC_EXPORTED ${target})

@@ -8,11 +8,11 @@ endif()
 
 posenc_library(posenc ${kernels}
   core/overlap.cc core/series.cc core/split.cc core/status.cc core/target.cc core/tensor.cc
-  frequency/axes.cc frequency/ladder.cc frequency/presets.cc frequency/rotary.cc frequency/schedules.cc
+  frequency/axes.cc frequency/frequencies.cc frequency/presets.cc frequency/rotary.cc frequency/schedules.cc
   frequency/sinusoid.cc
   ops/encode.cc ops/input_layer.cc ops/locate.cc ops/pairs.cc ops/reorder.cc ops/rotate.cc ops/rotation.cc
   ops/scores.cc ops/shift.cc ops/sinusoid_rows.cc ops/table.cc
-  adapters/c_encodings.cc adapters/c_operations.cc)
+  adapters/c_encodings.cc adapters/c_operations.cc adapters/c_structs.cc)
 target_link_libraries(posenc PRIVATE $<BUILD_INTERFACE:${POSENC_HWY}> $<INSTALL_INTERFACE:posenc::highway>)
 if(POSENC_OPENMP)
   target_link_libraries(posenc PRIVATE OpenMP::OpenMP_CXX)

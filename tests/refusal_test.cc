@@ -232,6 +232,9 @@ TEST_CASE("A bad spec is refused") {
       {{.head_dim = 16, .scaling = {Schedule::dynamic_ntk, 4, 2048}}, "scaling.length is 0"},
       {{.head_dim = 16, .scaling = {Schedule::longrope, 4, 2048, 1}}, "short_factors has 0 values"},
       {{.head_dim = 4, .scaling = {.attention_factor = 1e300}}, "the magnitude"},
+      {{.head_dim = 4, .scaling = {.short_factors = {1, 2}}}, "scaling.short_factors is set, but"},
+      {{.head_dim = 4, .scaling = {.schedule = Schedule::linear, .mscale = 1}}, "scaling.mscale is set, but"},
+      {{.head_dim = 4, .scaling = {.fraction = 0.5}}, "scaling.fraction is set, but"},
       {{.head_dim = 4, .frequencies = {1}}, "number of frequencies"},
       {{.head_dim = 4, .frequencies = {1, INFINITY}}, "pair 1"},
       {{.head_dim = 4, .divisors = {1, 0}}, "divisors[1] is 0"},
@@ -248,6 +251,12 @@ TEST_CASE("A bad sinusoid is refused") {
   refused(Sinusoid::create({.dim = 8, .grid = {{0, 4}, {1, 2}}}).status(), kInvalid, "the grid's width is 6");
   refused(sinusoid_preset("wisper", 8).status(), kInvalid, "grid-3d");
   refused(sinusoid_preset("whisper", 7).status(), kInvalid, "a multiple of 2");
+}
+
+TEST_CASE("A message that is too long is cut between characters") {
+  const std::string start(Status::kMessageBytes - 3, 'a');
+  CHECK(Status(kInvalid, (start + "€").c_str()).message() == start);  // three bytes, and room for two
+  CHECK(Status(kInvalid, (start + "éb").c_str()).message() == start + "é");
 }
 
 }  // namespace posenc::test

@@ -165,4 +165,11 @@ TEST_CASE("Schedules give their published values") {
   CHECK(make(longrope).frequencies()[0] == 0.125);
 }
 
+TEST_CASE("heads_first gives each token of [batch, heads, tokens, channels] its own position") {
+  Memory memory;
+  const MutableView x = memory.holding(DType::f32, {1, 2, 2, 2}, {1, 0, 1, 0, 2, 0, 2, 0});
+  succeeds(rotate(make({.head_dim = 2}), kStart, heads_first(x), heads_first(x)));
+  near(x, {1, 0, std::cos(1), std::sin(1), 2, 0, 2 * std::cos(1), 2 * std::sin(1)}, 0x1p-21);
+}
+
 }  // namespace posenc::test

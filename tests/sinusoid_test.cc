@@ -137,4 +137,14 @@ TEST_CASE("shift refuses a row with half a pair") {
           StatusCode::invalid_argument, "other half");
 }
 
+TEST_CASE("A row of zeros can be neither shifted nor made complex") {
+  const Sinusoid fairseq = make(preset("fairseq", 4));
+  const float amplitudes[2] = {};
+  float row[4] = {};
+  refused(shift(fairseq, Positions::constant(1), view(row, {1, 4}), view(row, {1, 4})), StatusCode::unsupported,
+          "zero_position");
+  refused(encode(fairseq, kStart, view(amplitudes, {1, 2}), view(row, {1, 4}), {.combine = Combine::complex}),
+          StatusCode::invalid_argument, "zero_position");
+}
+
 }  // namespace posenc::test

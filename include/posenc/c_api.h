@@ -1,7 +1,8 @@
 /* posenc for C99. The C++ headers and docs/interface.md say what each field and call means.
  *
  * Each struct that a caller fills starts with its size, so that it can grow: get it from its init function, then set
- * fields. A null options pointer means the defaults, and a view of rank 0 is "not given". */
+ * fields. Fields that a caller's header lacks take their defaults. A null options pointer means the defaults, and a
+ * view of rank 0 is "not given". A field that the call would ignore is refused. */
 #ifndef POSENC_C_API_H
 #define POSENC_C_API_H
 
@@ -22,10 +23,18 @@ enum {
   POSENC_OVERLAP,
   POSENC_UNSUPPORTED,
   POSENC_BAD_CONFIG,
-  POSENC_NO_ROTARY
+  POSENC_NO_ROTARY,
+  POSENC_OUT_OF_MEMORY
 };
 enum { POSENC_F32, POSENC_F16, POSENC_BF16, POSENC_F64, POSENC_I8, POSENC_I32, POSENC_I64 };
-enum { POSENC_POSITIONS_STARTING_AT, POSENC_POSITIONS_CONSTANT, POSENC_POSITIONS_OF, POSENC_POSITIONS_AXES };
+enum {
+  POSENC_POSITIONS_STARTING_AT,
+  POSENC_POSITIONS_CONSTANT,
+  POSENC_POSITIONS_OF,
+  POSENC_POSITIONS_AXES,
+  POSENC_POSITIONS_STARTING_AT_REAL, /* in these two, `first` holds the bits of a double */
+  POSENC_POSITIONS_CONSTANT_REAL
+};
 enum { POSENC_THREADS_AUTOMATIC, POSENC_THREADS_OPENMP, POSENC_THREADS_PART };
 enum { POSENC_SIN_COS, POSENC_COS_SIN, POSENC_SINES_THEN_COSINES, POSENC_COSINES_THEN_SINES };
 enum { POSENC_HALF, POSENC_ADJACENT, POSENC_DEINTERLEAVE };
@@ -50,6 +59,7 @@ enum {
   POSENC_LISTED
 };
 enum { POSENC_ADD, POSENC_MULTIPLY, POSENC_CONCAT, POSENC_COMPLEX, POSENC_COMPLEX_PLANES };
+enum { POSENC_UNSET = -1 };
 enum { POSENC_NORM_NONE, POSENC_NORM_BEFORE, POSENC_NORM_AFTER };
 
 /* These value types never grow, so they have no size field. */
@@ -102,6 +112,7 @@ typedef struct posenc_reorder_report {
 /* Null strides mean contiguous. */
 POSENC_API posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const int64_t* shape,
                                         const int64_t* strides);
+/* These two take a real number too. */
 POSENC_API posenc_positions posenc_starting_at(int64_t first);
 POSENC_API posenc_positions posenc_constant(int64_t position);
 POSENC_API posenc_positions posenc_positions_of(posenc_view values);
@@ -183,7 +194,7 @@ POSENC_API void posenc_sinusoid_destroy(posenc_sinusoid* sinusoid);
 POSENC_API void posenc_rotary_spec_init(posenc_rotary_spec* spec);
 POSENC_API posenc_status posenc_rotary_create(const posenc_rotary_spec* spec, posenc_rotary** rotary);
 POSENC_API void posenc_rotary_destroy(posenc_rotary* rotary);
-/* What these return lives as long as the rotary encoding. */
+/* What these return lives as long as the rotary encoding. For a null one they return null, or NaN. */
 POSENC_API const posenc_rotary_spec* posenc_rotary_get_spec(const posenc_rotary* rotary);
 POSENC_API const double* posenc_rotary_frequencies(const posenc_rotary* rotary);
 POSENC_API double posenc_rotary_magnitude(const posenc_rotary* rotary);
@@ -193,12 +204,13 @@ POSENC_API double posenc_query_scale_at(posenc_query_scale scale, int64_t positi
 POSENC_API posenc_status posenc_rotary_from_config(const char* json, size_t bytes, int64_t layer, int64_t length,
                                                    const char* family, posenc_rotary** rotary);
 
-/* For encode and embed: a sinusoid, a borrowed table, or neither. */
+/* For encode and embed: a sinusoid, a borrowed table, or `none`. */
 typedef struct posenc_row_encoding {
   size_t size;
   const posenc_sinusoid* sinusoid;
   posenc_view table;
   int64_t table_offset;
+  int32_t none; /* 1: there is no encoding, as in Gemma */
 } posenc_row_encoding;
 
 /* For rotate and scores: a rotary encoding or, when that is null, borrowed tables. */
@@ -207,8 +219,8 @@ typedef struct posenc_rotary_encoding {
   const posenc_rotary* rotary;
   posenc_view cos;
   posenc_view sin;
-  int32_t pairing;
-  int32_t span;
+  int32_t pairing; /* of the tables; POSENC_UNSET means half */
+  int32_t span;    /* of the tables; POSENC_UNSET means leading */
 } posenc_rotary_encoding;
 
 POSENC_API void posenc_row_encoding_init(posenc_row_encoding* encoding, const posenc_sinusoid* sinusoid);
@@ -305,7 +317,8 @@ POSENC_API posenc_status posenc_embed(const posenc_row_encoding* encoding, const
 POSENC_API posenc_status posenc_rotate(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
                                        const posenc_view* in, const posenc_view* out,
                                        const posenc_rotate_options* options);
-/* `inverse` and `threads` come from q_options. k_options must have the same `inverse`. */
+/* `inverse` and `threads` come from q_options. k_options must have the same `inverse`, and the same
+ * `threads` or the default. */
 POSENC_API posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
                                           const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in,
                                           const posenc_view* k_out, const posenc_rotate_options* q_options,
@@ -323,6 +336,44 @@ POSENC_API posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const po
                                        const posenc_view* found, const posenc_locate_options* options);
 POSENC_API posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in, const posenc_view* out,
                                         const posenc_view* workspace, posenc_reorder_report* report);
+
+/* What the names above stand for. The macros tell the library how large this header's structs are, and keep a real
+ * position from being truncated. Called without the macros, as a binding does, an init function writes the fields of
+ * version 0.1 alone. */
+
+POSENC_API void posenc_sinusoid_spec_init_sized(posenc_sinusoid_spec* spec, size_t size);
+POSENC_API void posenc_rotary_spec_init_sized(posenc_rotary_spec* spec, size_t size);
+POSENC_API void posenc_table_options_init_sized(posenc_table_options* options, size_t size);
+POSENC_API void posenc_encode_options_init_sized(posenc_encode_options* options, size_t size);
+POSENC_API void posenc_embed_options_init_sized(posenc_embed_options* options, size_t size);
+POSENC_API void posenc_rotate_options_init_sized(posenc_rotate_options* options, size_t size);
+POSENC_API void posenc_shift_options_init_sized(posenc_shift_options* options, size_t size);
+POSENC_API void posenc_locate_options_init_sized(posenc_locate_options* options, size_t size);
+POSENC_API void posenc_scores_options_init_sized(posenc_scores_options* options, size_t size);
+POSENC_API void posenc_row_encoding_init_sized(posenc_row_encoding* encoding, size_t size,
+                                               const posenc_sinusoid* sinusoid);
+POSENC_API void posenc_rotary_encoding_init_sized(posenc_rotary_encoding* encoding, size_t size,
+                                                  const posenc_rotary* rotary);
+POSENC_API posenc_status posenc_rotary_from_config_sized(size_t spec_size, const char* json, size_t bytes,
+                                                         int64_t layer, int64_t length, const char* family,
+                                                         posenc_rotary** rotary);
+POSENC_API posenc_positions posenc_starting_at_real(double first);
+POSENC_API posenc_positions posenc_constant_real(double position);
+
+#define posenc_sinusoid_spec_init(p) posenc_sinusoid_spec_init_sized(p, sizeof(posenc_sinusoid_spec))
+#define posenc_rotary_spec_init(p) posenc_rotary_spec_init_sized(p, sizeof(posenc_rotary_spec))
+#define posenc_table_options_init(p) posenc_table_options_init_sized(p, sizeof(posenc_table_options))
+#define posenc_encode_options_init(p) posenc_encode_options_init_sized(p, sizeof(posenc_encode_options))
+#define posenc_embed_options_init(p) posenc_embed_options_init_sized(p, sizeof(posenc_embed_options))
+#define posenc_rotate_options_init(p) posenc_rotate_options_init_sized(p, sizeof(posenc_rotate_options))
+#define posenc_shift_options_init(p) posenc_shift_options_init_sized(p, sizeof(posenc_shift_options))
+#define posenc_locate_options_init(p) posenc_locate_options_init_sized(p, sizeof(posenc_locate_options))
+#define posenc_scores_options_init(p) posenc_scores_options_init_sized(p, sizeof(posenc_scores_options))
+#define posenc_row_encoding_init(p, s) posenc_row_encoding_init_sized(p, sizeof(posenc_row_encoding), s)
+#define posenc_rotary_encoding_init(p, r) posenc_rotary_encoding_init_sized(p, sizeof(posenc_rotary_encoding), r)
+#define posenc_rotary_from_config(...) posenc_rotary_from_config_sized(sizeof(posenc_rotary_spec), __VA_ARGS__)
+#define posenc_starting_at(first) posenc_starting_at_real((double)(first))
+#define posenc_constant(position) posenc_constant_real((double)(position))
 
 #ifdef __cplusplus
 }

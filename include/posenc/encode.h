@@ -36,8 +36,8 @@ struct EncodeOptions {
 };
 
 // out = dropout(combine(scale * in, PE)). in: [tokens, d] or [batch, tokens, d].
-POSENC_API Status encode(RowEncoding encoding, const Positions& positions, const View& in, const MutableView& out,
-                         const EncodeOptions& options = {}) noexcept;
+POSENC_API Status encode(detail::RowArgument encoding, const Positions& positions, const View& in,
+                         const MutableView& out, const EncodeOptions& options = {}) noexcept;
 
 // Adds row ids[b, t] of the table to each token.
 struct TokenTypes {
@@ -75,7 +75,7 @@ struct EmbedOptions {
 
 // out = dropout(norm(combine(scale * weights[id] + type, PE))), in one pass. For complex output the norm and the
 // dropout act on the amplitude. weights: [vocab, d], a value type or int8. ids: [tokens] or [batch, tokens].
-POSENC_API Status embed(RowEncoding encoding, const Positions& positions, const View& weights, const View& ids,
+POSENC_API Status embed(detail::RowArgument encoding, const Positions& positions, const View& weights, const View& ids,
                         const MutableView& out, const EmbedOptions& options = {}) noexcept;
 
 }  // namespace posenc

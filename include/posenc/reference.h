@@ -30,17 +30,17 @@ POSENC_API Deviation compare(const Expected& expected, const View& got);
 
 POSENC_API Expected fill_table(const Sinusoid& sinusoid, const Positions& positions, const View& out);
 POSENC_API std::array<Expected, 2> fill_table(const Rotary& rotary, const Positions& positions, const View& cos);
-POSENC_API Expected encode(RowEncoding encoding, const Positions& positions, const View& in,
+POSENC_API Expected encode(detail::RowArgument encoding, const Positions& positions, const View& in,
                            const EncodeOptions& options = {});
-POSENC_API Expected embed(RowEncoding encoding, const Positions& positions, const View& weights, const View& ids,
-                          const EmbedOptions& options = {});
+POSENC_API Expected embed(detail::RowArgument encoding, const Positions& positions, const View& weights,
+                          const View& ids, const EmbedOptions& options = {});
 // `out` is read for the rows of a cache that no slot names.
-POSENC_API Expected rotate(RotaryEncoding encoding, const Positions& positions, const View& in, const View& out,
+POSENC_API Expected rotate(detail::RotaryArgument encoding, const Positions& positions, const View& in, const View& out,
                            const RotateOptions& options = {});
 POSENC_API Expected shift(const Sinusoid& sinusoid, const Positions& distances, const View& in,
                           const ShiftOptions& options = {});
 POSENC_API Expected shift(const Rotary& rotary, const Positions& distances, const View& in);
-POSENC_API Expected scores(RotaryEncoding encoding, const Positions& key_positions, const View& queries,
+POSENC_API Expected scores(detail::RotaryArgument encoding, const Positions& key_positions, const View& queries,
                            const View& keys, const ScoresOptions& options = {});
 // The positions of highest cosine similarity, found by trying all in [0, limit), and those similarities.
 POSENC_API std::array<Expected, 2> locate(const Sinusoid& sinusoid, const View& rows, int64_t limit);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <variant>
 #include <vector>
 
 #include "posenc/status.h"
@@ -21,7 +22,8 @@ enum class Span : int32_t { leading, trailing };
 
 enum class Schedule : int32_t { none, linear, dynamic_ntk, ntk_alpha, yarn, llama3, longrope, proportional };
 
-// How a long-context model changes the ladder. docs/rotary.md has the formulas.
+// How a long-context model changes the ladder. docs/rotary.md has the formulas. A field from beta_fast on is refused
+// under a schedule that does not use it.
 struct Scaling {
   Schedule schedule = Schedule::none;
   double factor = 1;            // alpha, for ntk_alpha
@@ -103,9 +105,14 @@ class POSENC_API Rotary {
   Rotary& operator=(const Rotary&) = default;
   ~Rotary() = default;
 
-  const RotarySpec& spec() const;                            // with rotary_dim filled in
-  const std::vector<double>& frequencies() const;            // radians per position, after scaling
-  double magnitude() const;                                  // multiplies the rotated channels
+  const RotarySpec& spec() const&;                  // with rotary_dim filled in
+  const std::vector<double>& frequencies() const&;  // radians per position, after scaling
+  double magnitude() const;                         // multiplies the rotated channels
+
+  // A temporary gives copies, which outlive it.
+  RotarySpec spec() const&& { return spec(); }
+  std::vector<double> frequencies() const&& { return frequencies(); }
+
   const detail::RotaryData& data() const { return *data_; }  // for the library's own use
 
  private:
@@ -122,13 +129,21 @@ struct CosSinTable {
   Span span = Span::leading;
 };
 
-// The first argument of rotate() and scores(): a Rotary or a CosSinTable.
-struct RotaryEncoding {
-  RotaryEncoding(const Rotary& computed) : rotary(&computed) {}
-  RotaryEncoding(const CosSinTable& borrowed) : table(&borrowed) {}
+// Holds a copy of either, for a program that chooses at run time.
+using RotaryEncoding = std::variant<Rotary, CosSinTable>;
+
+namespace detail {
+
+// The first argument of rotate() and scores(): a Rotary, a CosSinTable or a RotaryEncoding, borrowed for one call.
+struct RotaryArgument {
+  RotaryArgument(const Rotary& computed) : rotary(&computed) {}
+  RotaryArgument(const CosSinTable& borrowed) : table(&borrowed) {}
+  RotaryArgument(const RotaryEncoding& either)
+      : rotary(std::get_if<Rotary>(&either)), table(std::get_if<CosSinTable>(&either)) {}
 
   const Rotary* rotary = nullptr;
   const CosSinTable* table = nullptr;
 };
 
+}  // namespace detail
 }  // namespace posenc

@@ -30,8 +30,8 @@ struct RotateOptions {
 };
 
 // in, out: [batch, tokens, heads, head_dim] or [tokens, heads, head_dim].
-POSENC_API Status rotate(RotaryEncoding encoding, const Positions& positions, const View& in, const MutableView& out,
-                         const RotateOptions& options = {}) noexcept;
+POSENC_API Status rotate(detail::RotaryArgument encoding, const Positions& positions, const View& in,
+                         const MutableView& out, const RotateOptions& options = {}) noexcept;
 
 // One side of rotate_qk(). The fields mean what they do in RotateOptions.
 struct RotateOperand {
@@ -48,7 +48,7 @@ struct RotateQkOptions {
 };
 
 // Two rotations that share their phases. q and k may differ in heads, types and strides.
-POSENC_API Status rotate_qk(RotaryEncoding encoding, const Positions& positions, const RotateOperand& q,
+POSENC_API Status rotate_qk(detail::RotaryArgument encoding, const Positions& positions, const RotateOperand& q,
                             const RotateOperand& k, const RotateQkOptions& options = {}) noexcept;
 
 }  // namespace posenc

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "posenc/status.h"
@@ -35,7 +36,7 @@ struct SinusoidSpec {
   double scale = 1;
   bool pad_odd = false;                       // an odd row ends in 0, not in half a pair
   int64_t offset = 0;                         // added to every position
-  std::optional<int64_t> zero_position = {};  // the row of this integer position is all zeros
+  std::optional<int64_t> zero_position = {};  // the row of this position is all zeros
   std::vector<GridBlock> grid = {};           // in channel order; alternating layouts may run past dim, and are cut
 };
 
@@ -56,7 +57,9 @@ class POSENC_API Sinusoid {
   Sinusoid& operator=(const Sinusoid&) = default;
   ~Sinusoid() = default;
 
-  const SinusoidSpec& spec() const;
+  const SinusoidSpec& spec() const&;
+  SinusoidSpec spec() const&& { return spec(); }  // a temporary gives a copy, which outlives it
+
   const detail::SinusoidData& data() const { return *data_; }  // for the library's own use
 
  private:
@@ -71,14 +74,23 @@ struct PositionTable {
   int64_t offset = 0;
 };
 
-// The first argument of encode() and embed(): a Sinusoid, a PositionTable, or std::nullopt for neither.
-struct RowEncoding {
-  RowEncoding(const Sinusoid& computed) : sinusoid(&computed) {}
-  RowEncoding(const PositionTable& borrowed) : table(&borrowed) {}
-  RowEncoding(std::nullopt_t /*none*/) {}
+// Holds a copy of either, or std::nullopt, for a program that chooses at run time.
+using RowEncoding = std::variant<std::nullopt_t, Sinusoid, PositionTable>;
+
+namespace detail {
+
+// The first argument of encode() and embed(): a Sinusoid, a PositionTable, std::nullopt for neither, or a RowEncoding,
+// borrowed for one call.
+struct RowArgument {
+  RowArgument(const Sinusoid& computed) : sinusoid(&computed) {}
+  RowArgument(const PositionTable& borrowed) : table(&borrowed) {}
+  RowArgument(std::nullopt_t /*none*/) {}
+  RowArgument(const RowEncoding& any)
+      : sinusoid(std::get_if<Sinusoid>(&any)), table(std::get_if<PositionTable>(&any)) {}
 
   const Sinusoid* sinusoid = nullptr;
   const PositionTable* table = nullptr;
 };
 
+}  // namespace detail
 }  // namespace posenc

@@ -16,6 +16,7 @@ enum class StatusCode : int32_t {
   unsupported,       // meaningful, but beyond this library or this CPU
   bad_config,        // a config file that is malformed or incomplete
   no_rotary,         // the model, or that layer of it, has no rotary encoding
+  out_of_memory,     // while making an encoding or a plan, or reading a config
 };
 
 // The outcome of a call. The message is held inline, so a failure allocates nothing.
@@ -46,7 +47,8 @@ class [[nodiscard]] Result {
   Result(const Status& failure) : status_(failure.ok() ? Status(StatusCode::invalid_argument, "no value") : failure) {}
 
   bool ok() const noexcept { return status_.ok(); }
-  const Status& status() const noexcept { return status_; }
+  const Status& status() const& noexcept { return status_; }
+  Status status() const&& noexcept { return status_; }
 
   // Both print the message and abort unless ok().
   const T& value() const& {
@@ -57,6 +59,7 @@ class [[nodiscard]] Result {
     status_.or_abort();
     return std::move(*value_);
   }
+  T value() const&& { return value(); }
 
  private:
   Status status_;

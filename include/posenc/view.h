@@ -3,6 +3,7 @@
 #include <complex>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 namespace posenc {
 
@@ -136,6 +137,15 @@ detail::ViewOf<T> view(T* data, DType type, const Dims& shape) {
 template <class T>
 detail::ViewOf<T> view(T* data, DType type, const Dims& shape, const Dims& strides) {
   return {data, type, shape, strides};
+}
+
+// A view of [batch, heads, tokens, channels] or [heads, tokens, channels], as the verbs take it: tokens before heads.
+template <class V, std::enable_if_t<std::is_base_of_v<View, V>, int> = 0>
+V heads_first(V heads) {
+  if (heads.rank < 3 || heads.rank > kMaxRank) return heads;  // the verb refuses it
+  std::swap(heads.shape[heads.rank - 3], heads.shape[heads.rank - 2]);
+  std::swap(heads.strides[heads.rank - 3], heads.strides[heads.rank - 2]);
+  return heads;
 }
 
 }  // namespace posenc

@@ -1,6 +1,7 @@
 // The C interface: targets, specs and handles.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 
 #include "adapters/c_types.h"
@@ -8,15 +9,13 @@
 namespace posenc::c {
 namespace {
 
-static_assert(POSENC_NO_ROTARY == static_cast<int>(StatusCode::no_rotary) &&
+static_assert(POSENC_OUT_OF_MEMORY == static_cast<int>(StatusCode::out_of_memory) &&
               POSENC_I64 == static_cast<int>(DType::i64) &&
               POSENC_COSINES_THEN_SINES == static_cast<int>(Layout::cosines_then_sines) &&
               POSENC_DEINTERLEAVE == static_cast<int>(Pairing::deinterleave) &&
               POSENC_PROPORTIONAL == static_cast<int>(Schedule::proportional) &&
               POSENC_LISTED == static_cast<int>(AxisLayout::listed) &&
               POSENC_COMPLEX_PLANES == static_cast<int>(Combine::complex_planes));
-
-constexpr int64_t kListLength = 8;  // of the arrays inside a spec
 
 // Each of these pairs a C field with its C++ twin once, for both directions.
 template <class C, class Cpp, class Pair>
@@ -96,9 +95,12 @@ posenc_rotary_spec spec_to_c(const RotarySpec& spec) {
   return c;
 }
 
+// Entry `index` of the list that make() returns. There is none past the end, or without memory for the list.
 template <class T>
-const T* entry(const std::vector<T>& list, int32_t index) {
-  return index >= 0 && index < std::ssize(list) ? &list[index] : nullptr;
+std::optional<T> entry(std::vector<T> (*make)(), int32_t index) {
+  const auto list = detail::or_out_of_memory([&] { return Result(make()); });
+  if (!list.ok() || index < 0 || index >= std::ssize(list.value())) return std::nullopt;
+  return list.value()[index];
 }
 
 }  // namespace
@@ -115,24 +117,25 @@ posenc_status refuse_arguments(std::string_view names, std::initializer_list<con
   return refuse_argument(names.substr(0, names.find(',')), *fault);
 }
 
-posenc_status create_rotary(const Result<RotarySpec>& spec, posenc_rotary** rotary) {
-  if (!spec.ok()) return to_c(spec.status());
-  const Result<Rotary> made = Rotary::create(spec.value());
-  if (made.ok()) *rotary = new posenc_rotary{made.value(), spec_to_c(made.value().spec())};
-  return to_c(made.status());
+Status create_rotary(const Result<RotarySpec>& spec, size_t spec_size, posenc_rotary** rotary) {
+  const Status status = spec.ok() ? hand_over(Rotary::create(spec.value()), rotary) : spec.status();
+  if (!status.ok()) return status;
+  (*rotary)->spec = spec_to_c((*rotary)->value.spec());
+  (*rotary)->spec.size = std::min(spec_size, sizeof(posenc_rotary_spec));
+  return status;
 }
 
 }  // namespace posenc::c
 
 using namespace posenc;
 using namespace posenc::c;
+using detail::or_out_of_memory;
 
 const char* posenc_version(void) { return version(); }
 
 const char* posenc_isa(int32_t index, int32_t* supported) {
-  const std::vector<Isa> all = isas();
-  const Isa* isa = entry(all, index);
-  if (isa != nullptr && supported != nullptr) *supported = isa->supported ? 1 : 0;
+  const std::optional<Isa> isa = entry(isas, index);
+  if (isa && supported != nullptr) *supported = isa->supported ? 1 : 0;
   return isa ? isa->name : nullptr;
 }
 
@@ -148,55 +151,74 @@ posenc_status posenc_set_isa(const char* name) {
   return to_c(set_isa(name));
 }
 
-void posenc_sinusoid_spec_init(posenc_sinusoid_spec* spec) { *spec = spec_to_c(SinusoidSpec()); }
-void posenc_rotary_spec_init(posenc_rotary_spec* spec) { *spec = spec_to_c(RotarySpec()); }
+void posenc_sinusoid_spec_init_sized(posenc_sinusoid_spec* spec, size_t size) {
+  write_sized(spec, size, spec_to_c(SinusoidSpec()));
+}
+void(posenc_sinusoid_spec_init)(posenc_sinusoid_spec* spec) {
+  posenc_sinusoid_spec_init_sized(spec, POSENC_SIZE_THROUGH(posenc_sinusoid_spec, grid_dims));
+}
+
+void posenc_rotary_spec_init_sized(posenc_rotary_spec* spec, size_t size) {
+  write_sized(spec, size, spec_to_c(RotarySpec()));
+}
+void(posenc_rotary_spec_init)(posenc_rotary_spec* spec) {
+  posenc_rotary_spec_init_sized(spec, POSENC_SIZE_THROUGH(posenc_rotary_spec, unrotated_query_scale));
+}
 
 posenc_status posenc_sinusoid_preset(const char* name, int64_t dim, posenc_sinusoid_spec* spec) {
-  POSENC_NEED(name, spec);
+  const posenc_sinusoid_spec* whole = spec;
+  const Completed completed(whole, spec_to_c(SinusoidSpec()));
+  POSENC_NEED(name);
+  if (const char* fault = fault_of(whole)) return refuse_argument("spec", fault);
   const Result<SinusoidSpec> preset = sinusoid_preset(name, dim);
-  if (preset.ok()) *spec = spec_to_c(preset.value());
-  return to_c(preset.status());
+  if (!preset.ok()) return to_c(preset.status());
+  if (!preset.value().grid.empty() && spec->size < POSENC_SIZE_THROUGH(posenc_sinusoid_spec, grid_dims))
+    return refuse_argument("spec", "is too short to hold a grid");
+  write_sized(spec, spec->size, spec_to_c(preset.value()));
+  return to_c(Status());
 }
 
-const char* posenc_sinusoid_preset_name(int32_t index) {
-  const std::vector<const char*> names = sinusoid_preset_names();
-  const char* const* name = entry(names, index);
-  return name ? *name : nullptr;
-}
+const char* posenc_sinusoid_preset_name(int32_t index) { return entry(sinusoid_preset_names, index).value_or(nullptr); }
 
 posenc_status posenc_sinusoid_create(const posenc_sinusoid_spec* spec, posenc_sinusoid** sinusoid) {
+  const Completed completed(spec, spec_to_c(SinusoidSpec()));
   POSENC_NEED(spec, sinusoid);
-  if (spec->grid_count < 0 || spec->grid_count > kListLength) return refuse_argument("grid_count", "must be in [0, 8]");
-  SinusoidSpec cpp;
-  pair_sinusoid_fields(*spec, cpp, kFromC);
-  if (spec->has_zero_position != 0) cpp.zero_position = spec->zero_position;
-  for (int64_t i = 0; i < spec->grid_count; ++i) cpp.grid.push_back({spec->grid_axes[i], spec->grid_dims[i]});
-  const Result<Sinusoid> made = Sinusoid::create(cpp);
-  if (made.ok()) *sinusoid = new posenc_sinusoid{made.value()};
-  return to_c(made.status());
+  return to_c(or_out_of_memory([&] {
+    SinusoidSpec cpp;
+    pair_sinusoid_fields(*spec, cpp, kFromC);
+    if (spec->has_zero_position != 0) cpp.zero_position = spec->zero_position;
+    for (int64_t i = 0; i < spec->grid_count; ++i) cpp.grid.push_back({spec->grid_axes[i], spec->grid_dims[i]});
+    return hand_over(Sinusoid::create(cpp), sinusoid);
+  }));
 }
 
 posenc_status posenc_rotary_create(const posenc_rotary_spec* spec, posenc_rotary** rotary) {
+  const posenc_rotary_spec* const callers = spec;
+  const Completed completed(spec, spec_to_c(RotarySpec()));
   POSENC_NEED(spec, rotary);
-  if (spec->section_count < 0 || spec->section_count > kListLength)
-    return refuse_argument("section_count", "must be in [0, 8]");
   const int64_t span = spec->rotary_dim != 0 ? spec->rotary_dim : spec->head_dim;
   const int64_t pairs =
       span > 0 && span <= std::min(spec->head_dim, kMaxChannels) ? span / 2 : 0;  // else refused below
-  RotarySpec cpp;
-  pair_rotary_fields(*spec, cpp, kFromC, [&](const auto* pointer, auto& list) {
-    if (pointer != nullptr) list.assign(pointer, pointer + pairs);
-  });
-  cpp.axes.sections.assign(spec->sections, spec->sections + spec->section_count);
-  return create_rotary(cpp, rotary);
+  return to_c(or_out_of_memory([&] {
+    RotarySpec cpp;
+    pair_rotary_fields(*spec, cpp, kFromC, [&](const auto* pointer, auto& list) {
+      if (pointer != nullptr) list.assign(pointer, pointer + pairs);
+    });
+    cpp.axes.sections.assign(spec->sections, spec->sections + spec->section_count);
+    return create_rotary(cpp, callers->size, rotary);
+  }));
 }
 
 void posenc_sinusoid_destroy(posenc_sinusoid* sinusoid) { delete sinusoid; }
 void posenc_rotary_destroy(posenc_rotary* rotary) { delete rotary; }
 
-const posenc_rotary_spec* posenc_rotary_get_spec(const posenc_rotary* rotary) { return &rotary->spec; }
-const double* posenc_rotary_frequencies(const posenc_rotary* rotary) { return rotary->value.frequencies().data(); }
-double posenc_rotary_magnitude(const posenc_rotary* rotary) { return rotary->value.magnitude(); }
+const posenc_rotary_spec* posenc_rotary_get_spec(const posenc_rotary* rotary) {
+  return rotary ? &rotary->spec : nullptr;
+}
+const double* posenc_rotary_frequencies(const posenc_rotary* rotary) {
+  return rotary ? rotary->value.frequencies().data() : nullptr;
+}
+double posenc_rotary_magnitude(const posenc_rotary* rotary) { return rotary ? rotary->value.magnitude() : NAN; }
 
 double posenc_query_scale_at(posenc_query_scale scale, int64_t position) {
   return QueryScale{scale.beta, scale.period, scale.offset}.at(position);

@@ -21,10 +21,20 @@ Threads from_c(const posenc_threads& threads) {
 }
 
 Positions from_c(const posenc_positions& positions) {
-  if (positions.kind == POSENC_POSITIONS_STARTING_AT) return Positions::starting_at(positions.first);
-  if (positions.kind == POSENC_POSITIONS_CONSTANT) return Positions::constant(positions.first);
-  return positions.kind == POSENC_POSITIONS_OF ? Positions::of(from_c(positions.values))
-                                               : Positions::axes(from_c(positions.values));
+  switch (positions.kind) {
+    case POSENC_POSITIONS_STARTING_AT: return Positions::starting_at(positions.first);
+    case POSENC_POSITIONS_CONSTANT: return Positions::constant(positions.first);
+    case POSENC_POSITIONS_OF: return Positions::of(from_c(positions.values));
+    case POSENC_POSITIONS_AXES: return Positions::axes(from_c(positions.values));
+    case POSENC_POSITIONS_STARTING_AT_REAL: return Positions::starting_at(std::bit_cast<double>(positions.first));
+    default: return Positions::constant(std::bit_cast<double>(positions.first));
+  }
+}
+
+posenc_positions real_positions(int32_t integer_kind, int32_t real_kind, double first) {
+  const Positions split = Positions::constant(first);
+  if (split.fraction() == 0) return {integer_kind, split.first(), {}};
+  return {real_kind, std::bit_cast<int64_t>(first), {}};
 }
 
 std::optional<RmsNorm> norm_of(const posenc_rotate_options& o) {
@@ -44,40 +54,25 @@ ShiftOptions from_c(const posenc_shift_options& o) {
 // Each calls verb(encoding) with the encoding that the struct describes.
 template <class Verb>
 posenc_status with_encoding(const posenc_row_encoding& e, const Verb& verb) {
-  const PositionTable table{from_c(e.table), e.table_offset};
-  if (e.sinusoid != nullptr && table.rows.given())
-    return refuse_argument("encoding", "has both a sinusoid and a table");
-  return to_c(verb(e.sinusoid           ? RowEncoding(e.sinusoid->value)
-                   : table.rows.given() ? RowEncoding(table)
-                                        : RowEncoding(std::nullopt)));
+  if (e.sinusoid != nullptr) return to_c(verb(e.sinusoid->value));
+  return to_c(e.none != 0 ? verb(std::nullopt) : verb(PositionTable{from_c(e.table), e.table_offset}));
 }
 
 template <class Verb>
 posenc_status with_encoding(const posenc_rotary_encoding& e, const Verb& verb) {
-  if (e.rotary != nullptr && e.cos.rank != 0)
-    return refuse_argument("encoding", "has both a rotary encoding and tables");
   if (e.rotary != nullptr) return to_c(verb(e.rotary->value));
-  return to_c(
-      verb(CosSinTable{from_c(e.cos), from_c(e.sin), static_cast<Pairing>(e.pairing), static_cast<Span>(e.span)}));
+  return to_c(verb(CosSinTable{.cos = from_c(e.cos),
+                               .sin = from_c(e.sin),
+                               .pairing = e.pairing == POSENC_UNSET ? Pairing::half : static_cast<Pairing>(e.pairing),
+                               .span = e.span == POSENC_UNSET ? Span::leading : static_cast<Span>(e.span)}));
 }
 
-template <class Options>
-constexpr Options defaults() {
-  Options options{};
-  options.size = sizeof options;
-  if constexpr (requires { options.threads; }) options.threads.count = 1;
-  if constexpr (requires { options.scale; }) options.scale = 1;
-  if constexpr (std::is_same_v<Options, posenc_embed_options>) options.norm_epsilon = LayerNorm().epsilon;
-  if constexpr (std::is_same_v<Options, posenc_rotate_options>) options.norm_epsilon = RmsNorm().epsilon;
-  return options;
-}
-
-template <class Options>
-constexpr Options kDefaults = defaults<Options>();
-
-template <class Options>
-void or_defaults(const Options*& options) {
-  if (options == nullptr) options = &kDefaults<Options>;
+// What is wrong with k_options, given that q_options speak for both.
+const char* disagreement(const posenc_rotate_options& q, const posenc_rotate_options& k) {
+  if ((q.inverse != 0) != (k.inverse != 0)) return "has an `inverse` that differs from q_options'";
+  const bool same =
+      k.threads.kind == q.threads.kind && k.threads.index == q.threads.index && k.threads.count == q.threads.count;
+  return same || k.threads.kind == POSENC_THREADS_AUTOMATIC ? nullptr : "has `threads` that differ from q_options'";
 }
 
 }  // namespace
@@ -93,30 +88,20 @@ posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const
   return std::bit_cast<posenc_view>(strides ? View(data, element, sizes, {strides, rank}) : View(data, element, sizes));
 }
 
-posenc_positions posenc_starting_at(int64_t first) { return {POSENC_POSITIONS_STARTING_AT, first, {}}; }
-posenc_positions posenc_constant(int64_t position) { return {POSENC_POSITIONS_CONSTANT, position, {}}; }
+posenc_positions(posenc_starting_at)(int64_t first) { return {POSENC_POSITIONS_STARTING_AT, first, {}}; }
+posenc_positions(posenc_constant)(int64_t position) { return {POSENC_POSITIONS_CONSTANT, position, {}}; }
+posenc_positions posenc_starting_at_real(double first) {
+  return real_positions(POSENC_POSITIONS_STARTING_AT, POSENC_POSITIONS_STARTING_AT_REAL, first);
+}
+posenc_positions posenc_constant_real(double position) {
+  return real_positions(POSENC_POSITIONS_CONSTANT, POSENC_POSITIONS_CONSTANT_REAL, position);
+}
 posenc_positions posenc_positions_of(posenc_view values) { return {POSENC_POSITIONS_OF, 0, values}; }
 posenc_positions posenc_positions_axes(posenc_view values) { return {POSENC_POSITIONS_AXES, 0, values}; }
 
-void posenc_row_encoding_init(posenc_row_encoding* encoding, const posenc_sinusoid* sinusoid) {
-  *encoding = kDefaults<posenc_row_encoding>;
-  encoding->sinusoid = sinusoid;
-}
-void posenc_rotary_encoding_init(posenc_rotary_encoding* encoding, const posenc_rotary* rotary) {
-  *encoding = kDefaults<posenc_rotary_encoding>;
-  encoding->rotary = rotary;
-}
-void posenc_table_options_init(posenc_table_options* options) { *options = kDefaults<posenc_table_options>; }
-void posenc_encode_options_init(posenc_encode_options* options) { *options = kDefaults<posenc_encode_options>; }
-void posenc_embed_options_init(posenc_embed_options* options) { *options = kDefaults<posenc_embed_options>; }
-void posenc_rotate_options_init(posenc_rotate_options* options) { *options = kDefaults<posenc_rotate_options>; }
-void posenc_shift_options_init(posenc_shift_options* options) { *options = kDefaults<posenc_shift_options>; }
-void posenc_locate_options_init(posenc_locate_options* options) { *options = kDefaults<posenc_locate_options>; }
-void posenc_scores_options_init(posenc_scores_options* options) { *options = kDefaults<posenc_scores_options>; }
-
 posenc_status posenc_fill_sinusoid_table(const posenc_sinusoid* sinusoid, const posenc_positions* positions,
                                          const posenc_view* out, const posenc_table_options* options) {
-  or_defaults(options);
+  const Completed whole_options(options);
   POSENC_NEED(sinusoid, out, positions, options);
   return to_c(fill_table(sinusoid->value, from_c(*positions), from_c(*out), {from_c(options->threads)}));
 }
@@ -124,25 +109,27 @@ posenc_status posenc_fill_sinusoid_table(const posenc_sinusoid* sinusoid, const 
 posenc_status posenc_fill_rotary_table(const posenc_rotary* rotary, const posenc_positions* positions,
                                        const posenc_view* cos, const posenc_view* sin,
                                        const posenc_table_options* options) {
-  or_defaults(options);
+  const Completed whole_options(options);
   POSENC_NEED(rotary, cos, sin, positions, options);
   return to_c(fill_table(rotary->value, from_c(*positions), from_c(*cos), from_c(*sin), {from_c(options->threads)}));
 }
 
 posenc_status posenc_encode(const posenc_row_encoding* encoding, const posenc_positions* positions,
                             const posenc_view* in, const posenc_view* out, const posenc_encode_options* options) {
-  or_defaults(options);
+  const Completed whole_encoding(encoding);
+  const Completed whole_options(options);
   POSENC_NEED(encoding, in, out, positions, options);
   const EncodeOptions cpp{static_cast<Combine>(options->combine), options->scale, from_c(options->dropout),
                           from_c(options->threads)};
-  return with_encoding(*encoding,
-                       [&](RowEncoding e) { return encode(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
+  return with_encoding(
+      *encoding, [&](detail::RowArgument e) { return encode(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
 }
 
 posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_positions* positions,
                            const posenc_view* weights, const posenc_view* ids, const posenc_view* out,
                            const posenc_embed_options* options) {
-  or_defaults(options);
+  const Completed whole_encoding(encoding);
+  const Completed whole_options(options);
   POSENC_NEED(encoding, weights, ids, out, positions, options);
   const posenc_embed_options& o = *options;
   const EmbedOptions cpp{static_cast<Combine>(o.combine),
@@ -156,32 +143,34 @@ posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_pos
                          {from_c(o.frequencies), from_c(o.phases)},
                          from_c(o.dropout),
                          from_c(o.threads)};
-  return with_encoding(*encoding, [&](RowEncoding e) {
+  return with_encoding(*encoding, [&](detail::RowArgument e) {
     return embed(e, from_c(*positions), from_c(*weights), from_c(*ids), from_c(*out), cpp);
   });
 }
 
 posenc_status posenc_rotate(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
                             const posenc_view* in, const posenc_view* out, const posenc_rotate_options* options) {
-  or_defaults(options);
+  const Completed whole_encoding(encoding);
+  const Completed whole_options(options);
   POSENC_NEED(encoding, in, out, positions, options);
   const RotateOptions cpp{options->inverse != 0, options->scale, norm_of(*options), from_c(options->slots),
                           from_c(options->threads)};
-  return with_encoding(*encoding,
-                       [&](RotaryEncoding e) { return rotate(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
+  return with_encoding(*encoding, [&](detail::RotaryArgument e) {
+    return rotate(e, from_c(*positions), from_c(*in), from_c(*out), cpp);
+  });
 }
 
 posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
                                const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in,
                                const posenc_view* k_out, const posenc_rotate_options* q_options,
                                const posenc_rotate_options* k_options) {
-  or_defaults(q_options);
-  or_defaults(k_options);
+  const Completed whole_encoding(encoding);
+  const Completed whole_q_options(q_options);
+  const Completed whole_k_options(k_options);
   POSENC_NEED(encoding, q_in, q_out, k_in, k_out, positions, q_options, k_options);
   const bool inverse = q_options->inverse != 0;
-  if (inverse != (k_options->inverse != 0))
-    return refuse_argument("k_options.inverse", "differs from q_options.inverse");
-  return with_encoding(*encoding, [&](RotaryEncoding e) {
+  if (const char* fault = disagreement(*q_options, *k_options)) return refuse_argument("k_options", fault);
+  return with_encoding(*encoding, [&](detail::RotaryArgument e) {
     return rotate_qk(e, from_c(*positions), operand_of(*q_in, *q_out, *q_options),
                      operand_of(*k_in, *k_out, *k_options), {inverse, from_c(q_options->threads)});
   });
@@ -190,14 +179,14 @@ posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding, const pos
 posenc_status posenc_shift_sinusoid(const posenc_sinusoid* sinusoid, const posenc_positions* distances,
                                     const posenc_view* in, const posenc_view* out,
                                     const posenc_shift_options* options) {
-  or_defaults(options);
+  const Completed whole_options(options);
   POSENC_NEED(sinusoid, in, out, distances, options);
   return to_c(shift(sinusoid->value, from_c(*distances), from_c(*in), from_c(*out), from_c(*options)));
 }
 
 posenc_status posenc_shift_rotary(const posenc_rotary* rotary, const posenc_positions* distances, const posenc_view* in,
                                   const posenc_view* out, const posenc_shift_options* options) {
-  or_defaults(options);
+  const Completed whole_options(options);
   POSENC_NEED(rotary, in, out, distances, options);
   return to_c(shift(rotary->value, from_c(*distances), from_c(*in), from_c(*out), from_c(*options)));
 }
@@ -205,9 +194,10 @@ posenc_status posenc_shift_rotary(const posenc_rotary* rotary, const posenc_posi
 posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc_positions* key_positions,
                             const posenc_view* queries, const posenc_view* keys, const posenc_view* out,
                             const posenc_scores_options* options) {
-  or_defaults(options);
+  const Completed whole_encoding(encoding);
+  const Completed whole_options(options);
   POSENC_NEED(encoding, queries, keys, out, key_positions, options);
-  return with_encoding(*encoding, [&](RotaryEncoding e) {
+  return with_encoding(*encoding, [&](detail::RotaryArgument e) {
     return scores(e, from_c(*key_positions), from_c(*queries), from_c(*keys), from_c(*out),
                   {options->scale, from_c(options->threads)});
   });
@@ -215,7 +205,7 @@ posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc
 
 posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* rows, const posenc_view* found,
                             const posenc_locate_options* options) {
-  or_defaults(options);
+  const Completed whole_options(options);
   POSENC_NEED(sinusoid, rows, found, options);
   return to_c(locate(sinusoid->value, from_c(*rows), from_c(*found),
                      {options->limit, from_c(options->confidence), from_c(options->threads)}));

@@ -1,11 +1,13 @@
 #pragma once
 
+// What the C entry points share: the handles, the status, and the refusal of an argument by name.
+
 #include <cstring>
 #include <initializer_list>
 #include <string_view>
 
-#include "posenc/c_api.h"
-#include "posenc/posenc.h"
+#include "adapters/c_structs.h"
+#include "core/refuse.h"
 
 struct posenc_sinusoid {
   posenc::Sinusoid value;
@@ -13,7 +15,7 @@ struct posenc_sinusoid {
 
 struct posenc_rotary {
   posenc::Rotary value;
-  posenc_rotary_spec spec;  // points into value
+  posenc_rotary_spec spec = {};  // points into value
 };
 
 namespace posenc::c {
@@ -26,29 +28,34 @@ inline posenc_status to_c(const Status& status) {
   return out;
 }
 
-[[gnu::cold]] posenc_status refuse_argument(std::string_view name, const char* fault);
+// Sets *handle to a new Handle that holds what was made, or passes on the failure.
+template <class Handle, class Value>
+Status hand_over(const Result<Value>& made, Handle** handle) {
+  if (made.ok()) *handle = new Handle{made.value()};
+  return made.status();
+}
 
-// Makes a handle, or passes on the failure.
-posenc_status create_rotary(const Result<RotarySpec>& spec, posenc_rotary** rotary);
+// `spec_size` is that of the caller's posenc_rotary_spec, who may copy the handle's.
+Status create_rotary(const Result<RotarySpec>& spec, size_t spec_size, posenc_rotary** rotary);
 
 // What is wrong with a pointer argument, or null.
 template <class T>
 const char* fault_of(const T* given) {
   if (given == nullptr) return "is a null pointer";
   if constexpr (requires { given->size; }) {
-    if (given->size != sizeof(T)) return "has an unknown size; call its init function first";
-  }
-  if constexpr (requires { given->kind; }) {
-    if (static_cast<uint32_t>(given->kind) > POSENC_POSITIONS_AXES) return "has an unknown kind";
+    if (given->size != sizeof(T)) return "has an unknown size; call its init function first, or use a newer posenc";
   }
   if constexpr (requires { given->threads; }) {
-    if (static_cast<uint32_t>(given->threads.kind) > POSENC_THREADS_PART) return "has an unknown threads.kind";
+    if (const char* fault = fault_in(given->threads)) return fault;
   }
+  if constexpr (requires { fault_in(*given); }) return fault_in(*given);
   return nullptr;
 }
 
+POSENC_COLD posenc_status refuse_argument(std::string_view name, const char* fault);
+
 // Refuses the first argument with a fault. `names` is the arguments' names, with commas between.
-[[gnu::cold]] posenc_status refuse_arguments(std::string_view names, std::initializer_list<const char*> faults);
+POSENC_COLD posenc_status refuse_arguments(std::string_view names, std::initializer_list<const char*> faults);
 
 template <class... T>
 bool all_usable(const T*... given) {
@@ -56,7 +63,7 @@ bool all_usable(const T*... given) {
 }
 
 template <class... T>
-[[gnu::cold]] posenc_status explain(const char* names, const T*... given) {
+POSENC_COLD posenc_status explain(const char* names, const T*... given) {
   return refuse_arguments(names, {fault_of(given)...});
 }
 

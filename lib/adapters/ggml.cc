@@ -102,7 +102,7 @@ std::optional<RotarySpec> spec_of(const Parameters& p, int64_t head_dim) {
 // What a custom op's userdata points to. Nodes with equal parameters share one, and it lives as long as the process.
 class Op {
  public:
-  Op(const Code& own, const Rotary& rotary) : own(own), inverse(is_named(own.first, "ROPE_BACK")), plain_(rotary) {
+  Op(const Code& own, const Rotary& rotary) : own(own), plain_(rotary) {
     for (const int64_t axis : rotary.spec().axes.pair_axes) axes = std::max(axes, axis + 1);
   }
 
@@ -122,7 +122,6 @@ class Op {
   }
 
   const Code own;
-  const bool inverse;
   int64_t axes = 1;
 
  private:
@@ -157,7 +156,7 @@ void compute(ggml_tensor* node, int index, int count, void* userdata) {
   const auto* positions = static_cast<const int32_t*>(node->src[1]->data);
   // ggml gives a custom op no way to fail.
   rotate(op.rotary(node->src[2]), Positions::axes(view(positions, {op.axes, 1, node->ne[2]})), view_of(node->src[0]),
-         view_of(node), {.inverse = op.inverse, .threads = Threads::part(index, count)})
+         view_of(node), {.threads = Threads::part(index, count)})
       .or_abort();
 }
 
@@ -206,8 +205,9 @@ ggml_tensor* adopt(ggml_tensor* node) {
   const std::lock_guard lock(known.mutex);
   auto entry = known.custom_by_rope.find(key);
   if (entry == known.custom_by_rope.end()) {
-    const std::optional<RotarySpec> spec = spec_of(std::bit_cast<Parameters>(node->op_params), node->ne[0]);
+    std::optional<RotarySpec> spec = spec_of(std::bit_cast<Parameters>(node->op_params), node->ne[0]);
     if (!spec) return node;
+    spec->reversed = is_named(node->op, "ROPE_BACK");  // the gradient keeps the magnitude, so it is not the inverse
     const Result<Rotary> rotary = Rotary::create(*spec);
     if (!rotary.ok()) return node;
     auto* op = new Op(key.first, rotary.value());

@@ -10,7 +10,6 @@ struct Ladder {
   static constexpr int64_t kPadding = 16;
 
   int64_t pairs = 0;
-  int64_t axes = 1;
   // The turn per position as a 64-bit fraction: 2^32 * high + low, modulo 2^64. Both halves are signed.
   std::vector<int32_t> high;
   std::vector<int32_t> low;

@@ -2,7 +2,9 @@
 
 #include <cinttypes>
 #include <cmath>
+#include <new>
 
+#include "core/compiler.h"
 #include "posenc/status.h"
 
 namespace posenc::detail {
@@ -13,11 +15,10 @@ struct Refused {
 };
 
 // Sets `status`. Every check returns whether it passed, so that checks chain with &&.
-[[gnu::cold, gnu::format(printf, 3, 4)]] Refused refuse(Status& status, StatusCode code, const char* format,
-                                                        ...) noexcept;
+POSENC_COLD POSENC_PRINTF(3) Refused refuse(Status& status, StatusCode code, const char* format, ...) noexcept;
 
 // Refuses with "`name` is `value`; it must be `rule`".
-[[gnu::cold]] Refused refuse_value(Status& status, const char* name, double value, const char* rule) noexcept;
+POSENC_COLD Refused refuse_value(Status& status, const char* name, double value, const char* rule) noexcept;
 
 template <class Number>
 bool require(Status& status, bool holds, const char* name, Number value, const char* rule) {
@@ -29,6 +30,16 @@ template <class Enum>
 bool require_enum(Status& status, const char* name, Enum value, Enum last) {
   return require(status, static_cast<unsigned>(value) <= static_cast<unsigned>(last), name, static_cast<int>(value),
                  "one of its type's names");
+}
+
+// Returns what make() does, a Status or a Result, or says that memory ran out.
+template <class Make>
+auto or_out_of_memory(const Make& make) noexcept -> decltype(make()) {
+  try {
+    return make();
+  } catch (const std::bad_alloc&) {
+    return Status(StatusCode::out_of_memory, "out of memory");
+  }
 }
 
 inline bool require_epsilon(Status& status, float epsilon) {

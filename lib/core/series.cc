@@ -13,7 +13,8 @@ namespace {
 template <class T>
 int64_t first_outside(const T* values, int64_t count, Interval allowed) {
   if constexpr (std::is_floating_point_v<T>) {
-    return std::find_if(values, values + count, [](T v) { return !std::isfinite(v); }) - values;
+    const double high = allowed.advice ? static_cast<double>(allowed.high) : INFINITY;
+    return std::find_if(values, values + count, [=](T v) { return !std::isfinite(v) || v > high; }) - values;
   } else {
     // With no early exit and no 64-bit comparison, the first loop vectorizes on every target.
     using Unsigned = std::make_unsigned_t<T>;
@@ -32,11 +33,16 @@ int64_t first_outside(const T* values, int64_t count, Interval allowed) {
 }
 
 template <class T>
-[[gnu::cold]] Refused refuse_element(Status& status, const Tensor& tensor, int rank, const int64_t (&at)[3], T value,
-                                     Interval allowed) {
+POSENC_COLD Refused refuse_element(Status& status, const Tensor& tensor, int rank, const int64_t (&at)[3], T value,
+                                   Interval allowed) {
   char index[80] = "";
   int length = 0;
   for (int d = 3 - rank; d < 3; ++d) length += std::snprintf(index + length, 24, "[%" PRId64 "]", at[d]);
+  if (const auto number = static_cast<double>(value);
+      allowed.advice && std::isfinite(number) && number > static_cast<double>(allowed.high)) {
+    return refuse(status, StatusCode::out_of_range, "%s%s is %.12g; it must be at most %" PRId64 ", %s", tensor.name,
+                  index, number, allowed.high, allowed.advice);
+  }
   if constexpr (std::is_floating_point_v<T>) {
     return refuse(status, StatusCode::out_of_range, "%s%s is %g; it must be finite", tensor.name, index, double{value});
   } else if (allowed.low == std::numeric_limits<int64_t>::min()) {
@@ -72,32 +78,61 @@ bool check_values(Status& status, const Tensor& tensor, int rank, Interval allow
   }
 }
 
-}  // namespace
-
-Refused refuse_position(Status& status, const char* name, int64_t token, int64_t value, Interval allowed) {
+template <class T>
+Refused refuse_position(Status& status, const char* name, int64_t token, T value, Interval allowed) {
   Tensor named{};
   named.name = name;
   return refuse_element(status, named, 1, {0, 0, token}, value, allowed);
 }
 
+bool check_one_axis(Status& status, const char* name, const PositionRule& rule) {
+  return rule.axes == 1 || rule.one_axis_serves ||
+         refuse(status, StatusCode::invalid_argument,
+                "%s has one axis, but the encoding is a grid of %" PRId64 "; pass Positions::axes", name, rule.axes);
+}
+
+}  // namespace
+
+bool check_position_run(Status& status, const char* name, const Positions& positions, int64_t tokens,
+                        const PositionRule& rule) {
+  const Interval allowed = rule.allowed;
+  const int64_t first = positions.first();
+  const double fraction = positions.fraction();
+  if (!(std::abs(fraction) < 1)) {
+    return refuse(status, StatusCode::out_of_range, "%s[0] is %g; it must be below 2^31 in size", name, fraction);
+  }
+  if (first < allowed.low || first > allowed.high) return refuse_position(status, name, 0, first, allowed);
+  if (fraction != 0 && rule.integers_only) {
+    return refuse_value(status, name, static_cast<double>(first) + fraction, "an integer, to pick a table's row");
+  }
+  const int64_t steps = positions.kind() == Positions::Kind::starting_at ? tokens - 1 : 0;
+  const int64_t room = allowed.high - first;
+  if (steps >= room && fraction > 0 && allowed.advice)
+    return refuse_position(status, name, room, static_cast<double>(allowed.high) + fraction, allowed);
+  if (steps > room) return refuse_position(status, name, room + 1, allowed.high + 1, allowed);
+  return check_one_axis(status, name, rule);
+}
+
 bool read_position_array(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
                          const PositionRule& rule, Series& out) {
-  const Types types = rule.table_rows < 0 ? kNumbers : kIntegers;
+  const Types types = rule.integers_only ? kIntegers : kNumbers;
   const Form form = positions.kind() == Positions::Kind::axes ? Form{types, 3, 3, "[axes, batch, tokens]"}
                                                               : Form{types, 1, 2, kPerToken.text};
   out.start = rule.offset;
   out.step = 0;
+  out.fraction = 0;
   const Tensor& values = out.values;
   return read(status, name, positions.values(), form, out.values) && has_size(status, values, 3, "tokens", tokens) &&
          (values.shape[2] == 1 || has_size(status, values, 2, "sequences", batch)) &&
-         (values.shape[1] == 1 || has_size(status, values, 1, "axes", rule.axes)) &&
-         check_values(status, values, positions.values().rank, rule.interval());
+         (values.shape[1] == 1 ? check_one_axis(status, name, rule) : has_size(status, values, 1, "axes", rule.axes)) &&
+         check_values(status, values, positions.values().rank, rule.allowed);
 }
 
 bool read_indices(Status& status, const char* name, const View& view, int64_t batch, int64_t tokens, Interval allowed,
                   Series& out) {
   out.start = 0;
   out.step = 0;
+  out.fraction = 0;
   return read(status, name, view, kPerToken, out.values) && has_size(status, out.values, 3, "tokens", tokens) &&
          has_size(status, out.values, 2, "sequences", batch) && check_values(status, out.values, view.rank, allowed);
 }

@@ -12,6 +12,7 @@ struct Series {
   Tensor values;  // [1, axes, batch, tokens]; when empty, the series is start + step * token
   int64_t start;  // also added to the values
   int64_t step;
+  double fraction;  // of a real first position, with no values
 
   template <class T>
   static Series over(T* numbers, int64_t count, int64_t offset = 0) {
@@ -19,11 +20,12 @@ struct Series {
     return {
         {"", reinterpret_cast<char*>(numbers), dtype_of<T>(), false, {1, 1, 1, count}, {0, 0, 0, kSize}, kSize * count},
         offset,
+        0,
         0};
   }
 
   int64_t axes() const { return values.empty() ? 1 : values.shape[1]; }
-  bool is_real() const { return !values.empty() && (values.type == DType::f32 || values.type == DType::f64); }
+  bool is_real() const { return values.empty() ? fraction != 0 : !is_among(values.type, kIntegers); }
   bool shared_by_batch() const { return values.empty() || values.stride[2] == 0; }
   bool is_constant() const { return values.empty() && step == 0; }
 
@@ -54,7 +56,7 @@ struct Series {
   }
 
   double real(int64_t sequence, int64_t token, int64_t axis = 0) const {
-    if (!is_real()) return static_cast<double>(integer(sequence, token, axis));
+    if (values.empty() || !is_real()) return static_cast<double>(integer(sequence, token, axis)) + fraction;
     return static_cast<double>(start) +
            (values.type == DType::f32 ? get<float>(sequence, token, axis) : get<double>(sequence, token, axis));
   }
@@ -74,25 +76,32 @@ struct Series {
 struct Interval {
   int64_t low;
   int64_t high;
+  const char* advice = nullptr;  // for a number above `high`; with it, `high` binds real numbers too
 };
 inline constexpr Interval kAnyPosition{-kMaxPosition, kMaxPosition};
 
 // What an encoding asks of its positions.
 struct PositionRule {
-  int64_t axes = 1;
+  Interval allowed = kAnyPosition;  // before the offset is added
   int64_t offset = 0;
-  int64_t table_rows = -1;  // when not -1, positions pick rows of a borrowed table
+  int64_t axes = 1;
+  bool one_axis_serves = false;  // for all of several
+  bool integers_only = false;
 
-  Interval interval() const {
-    const Interval sum = table_rows < 0 ? kAnyPosition : Interval{0, table_rows - 1};
-    return {sum.low - offset, sum.high - offset};
+  static PositionRule computed(int64_t axes, int64_t offset = 0) {
+    return {.allowed = {-kMaxPosition - offset, kMaxPosition - offset}, .offset = offset, .axes = axes};
+  }
+  static PositionRule borrowed(int64_t table_rows, int64_t offset = 0) {
+    return {.allowed = {-offset, table_rows - 1 - offset}, .offset = offset, .integers_only = true};
   }
 };
 
-[[gnu::cold]] Refused refuse_position(Status& status, const char* name, int64_t token, int64_t value, Interval allowed);
-
 bool read_position_array(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
                          const PositionRule& rule, Series& out);
+
+// For starting_at() and constant(), beyond the usual case that read_positions() passes at sight.
+bool check_position_run(Status& status, const char* name, const Positions& positions, int64_t tokens,
+                        const PositionRule& rule);
 
 inline bool read_positions(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
                            const PositionRule& rule, Series& out) {
@@ -100,18 +109,16 @@ inline bool read_positions(Status& status, const char* name, const Positions& po
   if (positions.kind() == Kind::of || positions.kind() == Kind::axes) {
     return read_position_array(status, name, positions, batch, tokens, rule, out);
   }
+  const int64_t first = positions.first();
+  const bool usual = first >= rule.allowed.low && first <= rule.allowed.high &&
+                     tokens - 1 <= rule.allowed.high - first && positions.fraction() == 0 && rule.axes == 1;
+  const bool unused = batch == 0 || tokens == 0;
+  if (!usual && !unused && !check_position_run(status, name, positions, tokens, rule)) return false;
   out.values.bytes = 0;
   out.values.data = nullptr;
-  out.start = 0;
+  out.start = unused ? 0 : first + rule.offset;
   out.step = positions.kind() == Kind::starting_at ? 1 : 0;
-  if (batch == 0 || tokens == 0) return true;
-  const Interval allowed = rule.interval();
-  const int64_t first = positions.first();
-  if (first < allowed.low || first > allowed.high) return refuse_position(status, name, 0, first, allowed);
-  if (out.step * (tokens - 1) > allowed.high - first) {
-    return refuse_position(status, name, allowed.high - first + 1, allowed.high + 1, allowed);
-  }
-  out.start = first + rule.offset;
+  out.fraction = positions.fraction();
   return true;
 }
 

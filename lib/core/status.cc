@@ -1,13 +1,18 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <string_view>
 
 #include "core/refuse.h"
 
 namespace posenc {
 
 Status::Status(StatusCode code, const char* message) noexcept : code_(code) {
-  std::snprintf(message_, sizeof message_, "%s", message);
+  size_t end = std::string_view(message).substr(0, sizeof message_ - 1).size();
+  while (end > 0 && (message[end] & 0xC0) == 0x80) --end;  // a cut falls between UTF-8 characters
+  std::memcpy(message_, message, end);
+  message_[end] = '\0';
 }
 
 void Status::or_abort() const noexcept {
@@ -19,7 +24,7 @@ void Status::or_abort() const noexcept {
 namespace detail {
 
 Refused refuse(Status& status, StatusCode code, const char* format, ...) noexcept {
-  char message[Status::kMessageBytes];
+  char message[Status::kMessageBytes + 1];  // a byte more, so that Status sees what it cuts
   va_list arguments;
   va_start(arguments, format);
   std::vsnprintf(message, sizeof message, format, arguments);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/compiler.h"
 #include "posenc/status.h"
 
 namespace posenc::detail {
@@ -17,7 +18,7 @@ inline constexpr Target kBf16Target = 3;
 
 extern std::atomic<Target> chosen_target;  // negative until the first choice
 
-[[gnu::cold]] bool choose_first_target(Status& status, Target& target);
+POSENC_COLD bool choose_first_target(Status& status, Target& target);
 
 inline bool read_target(Status& status, Target& target) {
   target = chosen_target.load(std::memory_order_relaxed);

@@ -73,9 +73,8 @@ struct Tensor {
   Rows rows_at(const int64_t* index) const { return {data, stride[2], type, false, index}; }
 };
 
-[[gnu::cold]] Refused explain_bad_view(Status& status, const char* name, const View& view, const Form& form);
-[[gnu::cold]] Refused refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit,
-                                  int64_t wanted);
+POSENC_COLD Refused explain_bad_view(Status& status, const char* name, const View& view, const Form& form);
+POSENC_COLD Refused refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted);
 
 inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
   if (view.rank < form.min_rank || view.rank > form.max_rank || !is_among(view.type, form.types)) {
@@ -126,7 +125,7 @@ inline bool has_width(Status& status, const Tensor& tensor, int64_t wanted) {
   return has_size(status, tensor, 3, "channels", wanted);
 }
 
-[[gnu::cold]] Refused refuse_shape(Status& status, const Tensor& tensor, const Tensor& model);
+POSENC_COLD Refused refuse_shape(Status& status, const Tensor& tensor, const Tensor& model);
 
 inline bool has_shape(Status& status, const Tensor& tensor, const Tensor& model) {
   int64_t differences = 0;

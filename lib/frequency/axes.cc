@@ -69,6 +69,12 @@ int64_t count_axes(const Axes& axes) {
   return std::max<int64_t>(1, std::ssize(axes.sections));
 }
 
+bool has_one_ladder(const RotarySpec& spec) {
+  const AxisLayout layout = spec.axes.layout;
+  return layout != AxisLayout::axial && layout != AxisLayout::pixtral &&
+         (layout != AxisLayout::listed || spec.frequencies.empty());
+}
+
 std::vector<Frequency> lay_out_pairs(const RotarySpec& spec, DoubleDouble log_base) {
   const int64_t pairs = spec.rotary_dim / 2;
   const auto step = [&](int64_t steps) { return exp(-log_base / static_cast<double>(steps)); };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/ladder.h"
+#include "core/series.h"
 #include "posenc/rotary.h"
 #include "posenc/sinusoid.h"
 
@@ -23,6 +24,7 @@ struct SinusoidData {
   SinusoidSpec spec;
   Ladder ladder;
   std::vector<Block> blocks;  // channels after the last are 0
+  PositionRule positions;
 
   // Divides the width of every run of channels that the phasor kernel writes.
   int64_t common_run() const {
@@ -41,6 +43,8 @@ struct RotaryData {
   std::vector<Block> blocks;
   std::vector<double> frequencies;
   double magnitude = 1;
+  PositionRule positions;
+  PositionRule distances;  // of shift()
 };
 
 // De-interleaving in place holds the whole span on the stack.

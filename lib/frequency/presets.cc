@@ -88,21 +88,24 @@ std::vector<const char*> sinusoid_preset_names() {
 }
 
 Result<SinusoidSpec> sinusoid_preset(std::string_view name, int64_t dim) {
-  Status status;
-  const Preset* preset =
-      std::find_if(std::begin(kPresets), std::end(kPresets), [&](const Preset& p) { return name == p.name; });
-  if (preset == std::end(kPresets)) {
-    std::string known;
-    for (const Preset& each : kPresets) known.append(" ").append(each.name);
-    detail::refuse(status, StatusCode::invalid_argument, "there is no preset '%s'; there are:%s",
-                   std::string(name.substr(0, 40)).c_str(), known.c_str());
-  } else if (dim % preset->dim_multiple != 0) {
-    detail::refuse(status, StatusCode::invalid_argument, "dim is %" PRId64 "; for %s it must be a multiple of %" PRId64,
-                   dim, preset->name, preset->dim_multiple);
-  } else if (detail::require(status, dim >= 1 && dim <= kMaxChannels, "dim", dim, "in [1, 65536]")) {
-    return spec_of(*preset, dim);
-  }
-  return status;
+  return detail::or_out_of_memory([&]() -> Result<SinusoidSpec> {
+    Status status;
+    const Preset* preset =
+        std::find_if(std::begin(kPresets), std::end(kPresets), [&](const Preset& p) { return name == p.name; });
+    if (preset == std::end(kPresets)) {
+      std::string known;
+      for (const Preset& each : kPresets) known.append(" ").append(each.name);
+      detail::refuse(status, StatusCode::invalid_argument, "there is no preset '%s'; there are:%s",
+                     std::string(name.substr(0, 40)).c_str(), known.c_str());
+    } else if (dim % preset->dim_multiple != 0) {
+      detail::refuse(status, StatusCode::invalid_argument,
+                     "dim is %" PRId64 "; for %s it must be a multiple of %" PRId64, dim, preset->name,
+                     preset->dim_multiple);
+    } else if (detail::require(status, dim >= 1 && dim <= kMaxChannels, "dim", dim, "in [1, 65536]")) {
+      return spec_of(*preset, dim);
+    }
+    return status;
+  });
 }
 
 }  // namespace posenc

@@ -43,25 +43,35 @@ bool build(Status& status, RotaryData& data) {
   }
   data.magnitude = magnitude_of(spec.scaling);
 
+  data.distances = PositionRule::computed(count_axes(spec.axes));
+  data.distances.one_axis_serves = has_one_ladder(spec);
+  data.positions = data.distances;
+  if (const std::optional<int64_t> last = last_position_of(spec)) {
+    data.positions.allowed.high = *last;
+    data.positions.allowed.advice = "past which the frequencies change; create the Rotary with the new scaling.length";
+  }
+
   const int64_t first = spec.span == Span::leading ? 0 : spec.head_dim - spec.rotary_dim;
   const int64_t width = spec.block_dim == 0 ? spec.rotary_dim : spec.block_dim;
   for (int64_t at = 0; at < spec.rotary_dim; at += width) data.blocks.push_back({first + at, width, at / 2});
-  return make_ladder(status, frequencies, count_axes(spec.axes), data.ladder);
+  return make_ladder(status, frequencies, data.ladder);
 }
 
 }  // namespace
 }  // namespace detail
 
 Result<Rotary> Rotary::create(const RotarySpec& spec) {
-  auto data = std::make_shared<detail::RotaryData>();
-  data->spec = spec;
-  Status status;
-  if (!detail::build(status, *data)) return status;
-  return Rotary(std::move(data));
+  return detail::or_out_of_memory([&]() -> Result<Rotary> {
+    auto data = std::make_shared<detail::RotaryData>();
+    data->spec = spec;
+    Status status;
+    if (!detail::build(status, *data)) return status;
+    return Rotary(std::move(data));
+  });
 }
 
-const RotarySpec& Rotary::spec() const { return data_->spec; }
-const std::vector<double>& Rotary::frequencies() const { return data_->frequencies; }
+const RotarySpec& Rotary::spec() const& { return data_->spec; }
+const std::vector<double>& Rotary::frequencies() const& { return data_->frequencies; }
 double Rotary::magnitude() const { return data_->magnitude; }
 
 double QueryScale::at(int64_t position) const {

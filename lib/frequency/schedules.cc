@@ -116,11 +116,30 @@ bool check_schedule(Status& status, const RotarySpec& spec) {
   return require_enum(status, "scaling.schedule", s.schedule, Schedule::proportional);
 }
 
+bool has_no_unused_field(Status& status, const Scaling& s) {
+  const Scaling unset;
+  const auto only_for = [&](Schedule owner, const char* name, auto Scaling::* field) {
+    return s.schedule == owner || s.*field == unset.*field ||
+           refuse(status, StatusCode::invalid_argument, "scaling.%s is set, but scaling.schedule does not use it",
+                  name);
+  };
+  return only_for(Schedule::yarn, "beta_fast", &Scaling::beta_fast) &&
+         only_for(Schedule::yarn, "beta_slow", &Scaling::beta_slow) &&
+         only_for(Schedule::yarn, "truncate", &Scaling::truncate) &&
+         only_for(Schedule::yarn, "mscale", &Scaling::mscale) &&
+         only_for(Schedule::yarn, "mscale_all_dim", &Scaling::mscale_all_dim) &&
+         only_for(Schedule::llama3, "low_freq_factor", &Scaling::low_freq_factor) &&
+         only_for(Schedule::llama3, "high_freq_factor", &Scaling::high_freq_factor) &&
+         only_for(Schedule::longrope, "short_factors", &Scaling::short_factors) &&
+         only_for(Schedule::longrope, "long_factors", &Scaling::long_factors) &&
+         only_for(Schedule::proportional, "fraction", &Scaling::fraction);
+}
+
 }  // namespace
 
 bool check_scaling(Status& status, const RotarySpec& spec) {
   return positive(status, "base", spec.base) && positive(status, "scaling.factor", spec.scaling.factor) &&
-         check_schedule(status, spec) &&
+         check_schedule(status, spec) && has_no_unused_field(status, spec.scaling) &&
          (spec.divisors.empty() || one_divisor_a_pair(status, "divisors", spec.divisors, spec.rotary_dim / 2)) &&
          positive(status, "the magnitude (scaling.attention_factor)", static_cast<float>(magnitude_of(spec.scaling)));
 }
@@ -161,6 +180,14 @@ bool scale_frequencies(Status& status, const RotarySpec& spec, std::vector<Frequ
   }
   divide_each(frequencies, spec.divisors);
   return true;
+}
+
+std::optional<int64_t> last_position_of(const RotarySpec& spec) {
+  const Scaling& s = spec.scaling;
+  if (s.schedule == Schedule::dynamic_ntk && spec.rotary_dim > 2) return std::max(s.length, s.original_length) - 1;
+  if (s.schedule == Schedule::longrope && s.length <= s.original_length && s.short_factors != s.long_factors)
+    return s.original_length - 1;
+  return std::nullopt;
 }
 
 double magnitude_of(const Scaling& s) {

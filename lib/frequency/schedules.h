@@ -1,8 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "frequency/ladder.h"
+#include "frequency/frequencies.h"
 #include "posenc/rotary.h"
 
 namespace posenc::detail {
@@ -15,6 +16,9 @@ DoubleDouble scaled_log_base(const RotarySpec& spec);
 
 // The schedules that change each pair's frequency, then the divisors.
 bool scale_frequencies(Status& status, const RotarySpec& spec, std::vector<Frequency>& frequencies);
+
+// The last position of a sequence that has these frequencies, unless every longer one has them too.
+std::optional<int64_t> last_position_of(const RotarySpec& spec);
 
 double magnitude_of(const Scaling& scaling);
 

@@ -2,7 +2,7 @@
 
 #include "core/refuse.h"
 #include "frequency/encodings.h"
-#include "frequency/ladder.h"
+#include "frequency/frequencies.h"
 #include "posenc/positions.h"
 
 namespace posenc {
@@ -58,20 +58,23 @@ bool build(Status& status, SinusoidData& data) {
                      (width + 1) / 2, part.axis);
     channel += width;
   }
-  return make_ladder(status, frequencies, axes, data.ladder);
+  data.positions = PositionRule::computed(axes, spec.offset);
+  return make_ladder(status, frequencies, data.ladder);
 }
 
 }  // namespace
 }  // namespace detail
 
 Result<Sinusoid> Sinusoid::create(const SinusoidSpec& spec) {
-  auto data = std::make_shared<detail::SinusoidData>();
-  data->spec = spec;
-  Status status;
-  if (!detail::build(status, *data)) return status;
-  return Sinusoid(std::move(data));
+  return detail::or_out_of_memory([&]() -> Result<Sinusoid> {
+    auto data = std::make_shared<detail::SinusoidData>();
+    data->spec = spec;
+    Status status;
+    if (!detail::build(status, *data)) return status;
+    return Sinusoid(std::move(data));
+  });
 }
 
-const SinusoidSpec& Sinusoid::spec() const { return data_->spec; }
+const SinusoidSpec& Sinusoid::spec() const& { return data_->spec; }
 
 }  // namespace posenc

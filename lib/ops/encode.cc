@@ -23,14 +23,17 @@ bool read_options(Status& status, const Options& options, InputLayer& call) {
          require(status, options.dropout.p >= 0 && options.dropout.p <= 1, "dropout.p", options.dropout.p, "in [0, 1]");
 }
 
-bool read_encoding(Status& status, RowEncoding encoding, bool has_frequencies, InputLayer& call, PositionRule& rule) {
+bool read_encoding(Status& status, detail::RowArgument encoding, bool has_frequencies, InputLayer& call,
+                   PositionRule& rule) {
   if (!within_channel_limit(status, call.x) ||
       !require(status, call.x.width() > 0, "the number of channels", 0, "at least 1"))
     return false;
   if (encoding.sinusoid != nullptr) {
     call.sinusoid = &encoding.sinusoid->data();
     call.encoding_width = call.sinusoid->spec.dim;
-    rule = position_rule(*call.sinusoid);
+    rule = call.sinusoid->positions;
+    if (call.is_complex() && call.sinusoid->spec.zero_position)
+      return refuse(status, kInvalid, "complex output has no row of zeros; leave out the Sinusoid's zero_position");
   } else if (call.is_complex()) {
     return (encoding.table == nullptr && has_frequencies) ||
            refuse(status, kInvalid, "complex output needs a Sinusoid or learned frequencies, and takes no table");
@@ -44,7 +47,7 @@ bool read_encoding(Status& status, RowEncoding encoding, bool has_frequencies, I
       return false;
     }
     call.encoding_width = call.table.width();
-    rule = {1, offset, call.table.shape[2]};
+    rule = PositionRule::borrowed(call.table.shape[2], offset);
   } else {
     return true;
   }
@@ -71,7 +74,7 @@ bool read_given_positions(Status& status, const Positions& positions, const Posi
 bool read_counted_positions(Status& status, const Positions& positions, int64_t padding_id, const PositionRule& rule,
                             InputLayer& call) {
   const int64_t past = positions.first();
-  if (positions.kind() != Positions::Kind::starting_at) {
+  if (positions.kind() != Positions::Kind::starting_at || positions.fraction() != 0) {
     return refuse(status, kInvalid,
                   "padding_id counts the positions itself, so they must be Positions::starting_at(past)");
   }
@@ -142,7 +145,7 @@ bool read_learned(Status& status, const LearnedAngles& learned, InputLayer& call
 }  // namespace
 }  // namespace detail
 
-Status encode(RowEncoding encoding, const Positions& positions, const View& in, const MutableView& out,
+Status encode(detail::RowArgument encoding, const Positions& positions, const View& in, const MutableView& out,
               const EncodeOptions& options) noexcept {
   using namespace detail;
   Status status;
@@ -157,7 +160,7 @@ Status encode(RowEncoding encoding, const Positions& positions, const View& in, 
   return status;
 }
 
-Status embed(RowEncoding encoding, const Positions& positions, const View& weights, const View& ids,
+Status embed(detail::RowArgument encoding, const Positions& positions, const View& weights, const View& ids,
              const MutableView& out, const EmbedOptions& options) noexcept {
   using namespace detail;
   Status status;

@@ -64,8 +64,8 @@ struct Pairs {
 bool read_cos_sin_table(Status& status, const CosSinTable& table, const Tensor& heads, Pairs& pairs);
 
 // `heads` is the tensor that will turn.
-inline bool read_pairs(Status& status, RotaryEncoding encoding, const char* name, const Positions& positions,
-                       const Tensor& heads, Pairs& pairs) {
+inline bool read_pairs(Status& status, RotaryArgument encoding, bool distances, const char* name,
+                       const Positions& positions, const Tensor& heads, Pairs& pairs) {
   PositionRule rule;
   if (encoding.rotary != nullptr) {
     const RotaryData& rotary = encoding.rotary->data();
@@ -74,10 +74,10 @@ inline bool read_pairs(Status& status, RotaryEncoding encoding, const char* name
     pairs.set_blocks(rotary.blocks.data(), std::ssize(rotary.blocks), heads.width());
     pairs.pairing = rotary.spec.pairing;
     pairs.magnitude = rotary.magnitude;
-    rule.axes = rotary.ladder.axes;
+    rule = distances ? rotary.distances : rotary.positions;
   } else {
     if (!read_cos_sin_table(status, *encoding.table, heads, pairs)) return false;
-    rule.table_rows = pairs.cos.shape[2];
+    rule = PositionRule::borrowed(pairs.cos.shape[2]);
   }
   return read_positions(status, name, positions, heads.shape[0], heads.shape[1], rule, pairs.positions);
 }

@@ -79,17 +79,17 @@ bool read_operand(Status& status, const Names& names, const View& in, const View
          apart_from_stages(status, operand.out, operand);
 }
 
-bool read_rest(Status& status, RotaryEncoding encoding, const Positions& positions, const Threads& threads,
+bool read_rest(Status& status, detail::RotaryArgument encoding, const Positions& positions, const Threads& threads,
                Rotation& call) {
   return read_target(status, call.target) && check_threads(status, threads) &&
-         read_pairs(status, encoding, "positions", positions, call.operands[0].in, call.pairs) &&
+         read_pairs(status, encoding, false, "positions", positions, call.operands[0].in, call.pairs) &&
          call.pairs.apart_from(status, call.operands[0].out);
 }
 
 }  // namespace
 }  // namespace detail
 
-[[gnu::flatten]] Status rotate(RotaryEncoding encoding, const Positions& positions, const View& in,
+[[gnu::flatten]] Status rotate(detail::RotaryArgument encoding, const Positions& positions, const View& in,
                                const MutableView& out, const RotateOptions& options) noexcept {
   using namespace detail;
   Status status;
@@ -103,7 +103,7 @@ bool read_rest(Status& status, RotaryEncoding encoding, const Positions& positio
   return status;
 }
 
-[[gnu::flatten]] Status rotate_qk(RotaryEncoding encoding, const Positions& positions, const RotateOperand& q,
+[[gnu::flatten]] Status rotate_qk(detail::RotaryArgument encoding, const Positions& positions, const RotateOperand& q,
                                   const RotateOperand& k, const RotateQkOptions& options) noexcept {
   using namespace detail;
   Status status;

@@ -100,7 +100,7 @@ void score_share(const ScoresCall& call, const Share& share) { Worker(call).run(
 }  // namespace
 }  // namespace detail
 
-Status scores(RotaryEncoding encoding, const Positions& key_positions, const View& queries, const View& keys,
+Status scores(detail::RotaryArgument encoding, const Positions& key_positions, const View& queries, const View& keys,
               const MutableView& out, const ScoresOptions& options) noexcept {
   using namespace detail;
   Status status;
@@ -117,7 +117,8 @@ Status scores(RotaryEncoding encoding, const Positions& key_positions, const Vie
               q.shape[2], "a multiple of the number of key heads") &&
       has_size(status, call.out, 0, "sequences", q.shape[0]) && has_size(status, call.out, 1, "queries", q.shape[1]) &&
       has_size(status, call.out, 2, "heads", q.shape[2]) && has_size(status, call.out, 3, "keys", k.shape[1]) &&
-      writable(status, call.out) && read_pairs(status, encoding, "key_positions", key_positions, k, call.pairs) &&
+      writable(status, call.out) &&
+      read_pairs(status, encoding, false, "key_positions", key_positions, k, call.pairs) &&
       apart_from_all(status, call.out, q, k) && call.pairs.apart_from(status, call.out) && !call.out.empty()) {
     const int64_t cost = std::max(k.payload(), call.out.payload() / 8 * k.width());
     split<score_share>(options.threads, {k.shape[0], k.shape[1], k.shape[2], cost}, call);

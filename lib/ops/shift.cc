@@ -26,6 +26,11 @@ bool find_pairs(Status& status, const SinusoidData& sinusoid, Combine combine, R
     return refuse(status, StatusCode::invalid_argument,
                   "dim is %" PRId64 "; the last channel lacks its pair's other half", dim);
   }
+  if (sinusoid.spec.zero_position) {
+    return refuse(
+        status, StatusCode::unsupported,
+        "shift cannot tell which rows reach or leave the zero_position; if none does, leave it out of the spec");
+  }
   pairs.source.ladder = &sinusoid.ladder;
   pairs.magnitude = 1;
   if (complex) {
@@ -81,8 +86,8 @@ Status shift(const Sinusoid& sinusoid, const Positions& distances, const View& i
       find_pairs(status, data, options.combine, call) && read_in_and_out(status, "in", in, "out", out, form, rows) &&
       has_size(status, rows.in, 0, "planes", rows.planes ? 2 : 1) &&
       has_width(status, rows.in, data.spec.dim / rows.in.shape[0]) &&
-      read_positions(status, "distances", distances, rows.in.shape[1], rows.in.shape[2], {data.ladder.axes},
-                     call.pairs.positions) &&
+      read_positions(status, "distances", distances, rows.in.shape[1], rows.in.shape[2],
+                     PositionRule::computed(data.positions.axes), call.pairs.positions) &&
       call.pairs.apart_from(status, rows.out) &&
       read_learned(status, options, data.spec.dim / 2, rows.out, learned, ids, call)) {
     rows.in_plane_distance = rows.in.stride[0] / size_of(rows.in.type);
@@ -104,7 +109,7 @@ Status shift(const Rotary& rotary, const Positions& distances, const View& in, c
       ((options.combine == Combine::add && !options.frequencies.given() && !options.ids.given()) ||
        refuse(status, StatusCode::invalid_argument, "combine, frequencies and ids are for a Sinusoid, not a Rotary")) &&
       read_in_and_out(status, "in", in, "out", out, kHeads, keys) &&
-      read_pairs(status, rotary, "distances", distances, keys.in, call.pairs) &&
+      read_pairs(status, rotary, true, "distances", distances, keys.in, call.pairs) &&
       call.pairs.apart_from(status, keys.out)) {
     call.keeps_still_rows = true;
     call.pairs.magnitude = 1;

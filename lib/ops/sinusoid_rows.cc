@@ -80,11 +80,12 @@ void fill_sinusoid_rows(Target target, const SinusoidData& sinusoid, const Serie
 
   const SinusoidSpec& spec = sinusoid.spec;
   const bool ends_in_zero = spec.pad_odd && spec.dim % 2 != 0 && channels.end == spec.dim;
-  const bool has_zero_row = spec.zero_position && !positions.is_real();
+  const bool has_zero_row = spec.zero_position.has_value();
   for (int64_t t = 0; (ends_in_zero || has_zero_row) && t < tokens.count; ++t) {
     auto* row = out.row<float>(t);
     if (ends_in_zero) row[channels.size() - 1] = 0;
-    if (has_zero_row && positions.integer(tokens.sequence, tokens.first + t) - spec.offset == spec.zero_position) {
+    if (has_zero_row && positions.real(tokens.sequence, tokens.first + t) ==
+                            static_cast<double>(*spec.zero_position) + static_cast<double>(spec.offset)) {
       std::fill_n(row, channels.size(), 0.0F);
     }
   }

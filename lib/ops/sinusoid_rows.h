@@ -13,8 +13,6 @@ struct Tokens {
   int64_t count;
 };
 
-inline PositionRule position_rule(const SinusoidData& sinusoid) { return {sinusoid.ladder.axes, sinusoid.spec.offset}; }
-
 // Writes some channels of the tokens' encodings to f32 rows, which begin at the first of those channels.
 void fill_sinusoid_rows(Target target, const SinusoidData& sinusoid, const Series& positions, Tokens tokens,
                         Range channels, const Rows& out);

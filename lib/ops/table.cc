@@ -85,7 +85,7 @@ Status fill_table(const Sinusoid& sinusoid, const Positions& positions, const Mu
   call.sinusoid = &sinusoid.data();
   call.rotary = nullptr;
   if (read_plane(status, "out", out, sinusoid.spec().dim, call.planes[0])) {
-    check_and_fill(status, call, positions, position_rule(sinusoid.data()), options.threads);
+    check_and_fill(status, call, positions, sinusoid.data().positions, options.threads);
   }
   return status;
 }
@@ -102,7 +102,7 @@ Status fill_table(const Rotary& rotary, const Positions& positions, const Mutabl
   if (read_plane(status, "cos", cos, ladder.pairs, cosines) && read_plane(status, "sin", sin, ladder.pairs, sines) &&
       has_size(status, sines, 1, "sequences", cosines.shape[1]) &&
       has_size(status, sines, 2, "tokens", cosines.shape[2]) && apart(status, cosines, sines)) {
-    check_and_fill(status, call, positions, {ladder.axes}, options.threads);
+    check_and_fill(status, call, positions, rotary.data().positions, options.threads);
   }
   return status;
 }

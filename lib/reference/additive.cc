@@ -80,7 +80,7 @@ void combine(Combine how, const Row& encoding, Row& row) {
 // One function serves both verbs: encode() is embed() with each token's own row for weights.
 class InputLayer {
  public:
-  InputLayer(RowEncoding encoding, const Positions& positions, const View& x, const View& ids,
+  InputLayer(detail::RowArgument encoding, const Positions& positions, const View& x, const View& ids,
              const EmbedOptions& options)
       : encoding_(encoding),
         options_(options),
@@ -171,7 +171,7 @@ class InputLayer {
                   phases_.given() ? phases_(id(b, t), j) : 0);
   }
 
-  RowEncoding encoding_;
+  detail::RowArgument encoding_;
   const EmbedOptions& options_;
   Places places_;
   Array x_, ids_, scales_, types_, type_ids_, table_, gain_, bias_, frequencies_, phases_;
@@ -196,13 +196,14 @@ Expected fill_table(const Sinusoid& sinusoid, const Positions& positions, const 
   return expect(table);
 }
 
-Expected encode(RowEncoding encoding, const Positions& positions, const View& in, const EncodeOptions& options) {
+Expected encode(detail::RowArgument encoding, const Positions& positions, const View& in,
+                const EncodeOptions& options) {
   return InputLayer(encoding, positions, in, {},
                     {.combine = options.combine, .scale = options.scale, .dropout = options.dropout})
       .all();
 }
 
-Expected embed(RowEncoding encoding, const Positions& positions, const View& weights, const View& ids,
+Expected embed(detail::RowArgument encoding, const Positions& positions, const View& weights, const View& ids,
                const EmbedOptions& options) {
   return InputLayer(encoding, positions, weights, ids, options).all();
 }

@@ -28,10 +28,12 @@ class Places {
 
   double at(int64_t sequence, int64_t token, int64_t axis = 0) const {
     if (values_.given()) return values_(0, axis, sequence, token);
-    return static_cast<double>(positions_.first() + (positions_.kind() == Positions::Kind::starting_at ? token : 0));
+    return static_cast<double>(positions_.first() + (positions_.kind() == Positions::Kind::starting_at ? token : 0)) +
+           positions_.fraction();
   }
   bool real() const {
-    return values_.given() && (positions_.values().type == DType::f32 || positions_.values().type == DType::f64);
+    if (!values_.given()) return positions_.fraction() != 0;
+    return positions_.values().type == DType::f32 || positions_.values().type == DType::f64;
   }
 
  private:
@@ -60,7 +62,7 @@ std::vector<Wave> waves_of(const SinusoidSpec& spec);
 template <class Position>
 Row sinusoid_row(const SinusoidSpec& spec, const std::vector<Channel>& channels, bool real, const Position& position) {
   Row row(channels.size());
-  if (!real && spec.zero_position && position(0) == static_cast<double>(*spec.zero_position)) return row;
+  if (spec.zero_position && position(0) == static_cast<double>(*spec.zero_position)) return row;
   for (size_t c = 0; c < row.size(); ++c) {
     const Channel& channel = channels[c];
     if (channel.function == Channel::zero) continue;

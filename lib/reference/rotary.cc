@@ -31,7 +31,7 @@ double inverse_rms(const Row& row, float epsilon) {
 // A Rotary or a CosSinTable, at some positions.
 class Rotation {
  public:
-  Rotation(RotaryEncoding encoding, const Positions& positions, int64_t head_dim)
+  Rotation(detail::RotaryArgument encoding, const Positions& positions, int64_t head_dim)
       : places_(positions),
         cos_(encoding.table ? encoding.table->cos : View()),
         sin_(encoding.table ? encoding.table->sin : View()) {
@@ -138,7 +138,7 @@ std::array<Expected, 2> fill_table(const Rotary& rotary, const Positions& positi
   return {expect(cosines), expect(sines)};
 }
 
-Expected rotate(RotaryEncoding encoding, const Positions& positions, const View& in, const View& out,
+Expected rotate(detail::RotaryArgument encoding, const Positions& positions, const View& in, const View& out,
                 const RotateOptions& options) {
   return rotate_all(Rotation(encoding, positions, in.shape[in.rank - 1]), in, out, options);
 }
@@ -185,7 +185,7 @@ Expected shift(const Sinusoid& sinusoid, const Positions& distances, const View&
   return expect(all);
 }
 
-Expected scores(RotaryEncoding encoding, const Positions& key_positions, const View& queries, const View& keys,
+Expected scores(detail::RotaryArgument encoding, const Positions& key_positions, const View& queries, const View& keys,
                 const ScoresOptions& options) {
   const Array q(queries);
   const Array k(keys);

@@ -116,7 +116,8 @@ bool spoil(FuzzedDataProvider& input, Call& call) {
   }
   if (call.positions.kind() == Positions::Kind::of) call.positions = Positions::of(positions);
   if (call.positions.kind() == Positions::Kind::axes) call.positions = Positions::axes(positions);
-  if (call.table && !call.table->rows.given()) call.table.reset();  // as the C interface reads it
+  if (call.cos_sin.pairing == static_cast<Pairing>(POSENC_UNSET))
+    call.cos_sin.pairing = Pairing::half;  // as C reads it
   return std::all_of(views.begin(), views.end(), [&](const View* view) { return is_fair(*view, call.memory); });
 }
 

@@ -42,8 +42,10 @@ struct Call {
   bool inverse = false;
   int64_t limit = 0;
 
-  RowEncoding row_encoding() const { return sinusoid ? *sinusoid : table ? *table : RowEncoding(std::nullopt); }
-  RotaryEncoding rotary_encoding() const { return rotary ? *rotary : RotaryEncoding(cos_sin); }
+  detail::RowArgument row_encoding() const {
+    return sinusoid ? *sinusoid : table ? *table : detail::RowArgument(std::nullopt);
+  }
+  detail::RotaryArgument rotary_encoding() const { return rotary ? *rotary : detail::RotaryArgument(cos_sin); }
   EncodeOptions encode_options(Threads threads = {}) const {
     return {options.combine, options.scale, options.dropout, threads};
   }

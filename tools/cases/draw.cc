@@ -81,32 +81,44 @@ class Drawer {
     return view;
   }
 
-  void positions(int64_t low, int64_t high, int64_t axes, bool may_be_real) {
+  // What an encoding asks of its positions.
+  struct Rule {
+    int64_t high = kMaxPosition;
+    int64_t axes = 1;
+    bool needs_every_axis = false;
+    bool may_be_real = true;
+  };
+
+  void positions(int64_t low, const Rule& rule) {
+    const int64_t high = rule.high;
     const int64_t sequences = dice_.one_in(2) ? batch_ : 1;
-    const bool real = may_be_real && dice_.one_in(4);
+    const bool real = rule.may_be_real && dice_.one_in(4);
     const auto array = [&](const Dims& shape) {
       return real ? reals(dice_.pick({DType::f32, DType::f64}), shape, static_cast<double>(high))
                   : indices(shape, low, high);
     };
-    if (axes > 1 && !dice_.one_in(4)) {
-      call_.positions = Positions::axes(array({axes, sequences, tokens_}));
+    if (rule.axes > 1 && (rule.needs_every_axis || !dice_.one_in(4))) {
+      call_.positions = Positions::axes(array({rule.axes, sequences, tokens_}));
     } else if (dice_.one_in(2) || high - low < tokens_) {
       call_.positions = Positions::of(sequences == 1 ? array({tokens_}) : array({sequences, tokens_}));
     } else {
-      const int64_t first = dice_.pick({low, high - tokens_ + 1, dice_.between(low, high - tokens_ + 1)});
+      const int64_t whole = dice_.pick({low, high - tokens_ + 1, dice_.between(low, high - tokens_ + 1)});
+      const double first = static_cast<double>(whole) - (real && whole > low ? 0.375 : 0);
       call_.positions = dice_.one_in(4) ? Positions::constant(first) : Positions::starting_at(first);
     }
   }
 
-  void any_positions(int64_t axes, int64_t offset = 0) {
+  void any_positions(Rule rule) {
     const auto reach = dice_.pick<int64_t>({2, 5000, 10'000'000, kMaxPosition});
-    positions(-reach, reach - offset, axes, true);
+    rule.high = std::min(rule.high, reach);
+    positions(-reach, rule);
   }
 
-  void sinusoid(int64_t dim) {
-    const SinusoidSpec spec = draw_sinusoid_spec(dice_, dim);
+  void sinusoid(int64_t dim, bool may_have_zero_row = true) {
+    SinusoidSpec spec = draw_sinusoid_spec(dice_, dim);
+    if (!may_have_zero_row) spec.zero_position.reset();
     call_.sinusoid = Sinusoid::create(spec).value();
-    any_positions(std::max<int64_t>(1, std::ssize(spec.grid)), spec.offset);
+    any_positions({.high = kMaxPosition - spec.offset, .axes = std::ssize(spec.grid), .needs_every_axis = true});
   }
 
   void rotary(bool may_borrow) {
@@ -115,12 +127,18 @@ class Drawer {
       const DType type = value_type();
       const Dims shape{tokens_ + 5, spec.rotary_dim / 2};
       call_.cos_sin = {reals(type, shape, 1.2), reals(type, shape, 1.2), spec.pairing, spec.span};
-      return positions(0, tokens_ + 4, 1, false);
+      return positions(0, {.high = tokens_ + 4, .may_be_real = false});
     }
     call_.rotary = Rotary::create(spec).value();
+    const Scaling& scaling = spec.scaling;
     const std::vector<int64_t>& listed = spec.axes.pair_axes;
-    any_positions(listed.empty() ? std::ssize(spec.axes.sections)
-                                 : 1 + *std::max_element(listed.begin(), listed.end()));
+    const bool has_length = scaling.schedule == Schedule::dynamic_ntk || scaling.schedule == Schedule::longrope;
+    const bool takes_distances = call_.verb == Verb::shift_rotary;
+    any_positions(
+        {.high = has_length && !takes_distances ? std::max(scaling.length, scaling.original_length) - 1 : kMaxPosition,
+         .axes = listed.empty() ? std::ssize(spec.axes.sections) : 1 + *std::max_element(listed.begin(), listed.end()),
+         .needs_every_axis = spec.axes.layout == AxisLayout::axial || spec.axes.layout == AxisLayout::pixtral ||
+                             !spec.frequencies.empty()});
   }
 
   void in_and_out(RotateOperand& operand, const Dims& shape) {
@@ -165,12 +183,12 @@ class Drawer {
     const bool concat = options.combine == Combine::concat;
     int64_t dim = complex ? 2 * width_ : concat ? dice_.between(1, 2 * width_) : width_;
     if (complex || !dice_.one_in(3)) {
-      sinusoid(dim);
+      sinusoid(dim, !complex);
     } else if (dice_.one_in(6)) {
       dim = 0;
     } else {
       call_.table = {values({tokens_ + 12, dim}), dice_.pick({0, 2})};
-      positions(0, tokens_ + 9, 1, false);
+      positions(0, {.high = tokens_ + 9, .may_be_real = false});
     }
     const int64_t out_width = concat ? width_ + dim : options.combine == Combine::complex ? dim : width_;
     call_.first.out = options.combine == Combine::complex_planes ? output({2, batch_, tokens_, width_})
@@ -193,7 +211,7 @@ class Drawer {
     if (dice_.one_in(3)) options.norm = LayerNorm{weights(), weights()};
     if (complex && dice_.one_in(2)) options.learned.frequencies = angles(kVocabulary, width_);
     if (complex && dice_.one_in(2)) options.learned.phases = angles(kVocabulary, width_);
-    if (dice_.one_in(4)) {
+    if (dice_.one_in(4) && (!call_.sinusoid || call_.sinusoid->spec().grid.empty())) {
       options.padding_id = 1;
       call_.positions = Positions::starting_at(dice_.between(0, 7));
     }
@@ -203,8 +221,8 @@ class Drawer {
     const int64_t pairs = width_ / 2;
     const Combine combine = dice_.pick({Combine::add, Combine::add, Combine::complex, Combine::complex_planes});
     call_.options.combine = combine;
-    sinusoid(combine == Combine::add ? width_ : 2 * pairs);
-    if (call_.sinusoid->spec().dim % 2 != 0 && !call_.sinusoid->spec().pad_odd) sinusoid(2 * pairs);
+    sinusoid(combine == Combine::add ? width_ : 2 * pairs, false);
+    if (call_.sinusoid->spec().dim % 2 != 0 && !call_.sinusoid->spec().pad_odd) sinusoid(2 * pairs, false);
     in_and_out(call_.first, combine == Combine::complex_planes ? Dims{2, batch_, tokens_, pairs}
                                                                : Dims{batch_, tokens_, call_.sinusoid->spec().dim});
     if (combine != Combine::add && call_.sinusoid->spec().grid.empty() && dice_.one_in(2)) {

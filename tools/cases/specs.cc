@@ -10,12 +10,14 @@ Scaling draw_scaling(Dice& dice, int64_t pairs) {
   scaling.factor = dice.pick({1.0, 4.0, 32.0, 2.7});
   scaling.original_length = dice.pick({2048, 4096, 8192});
   scaling.length = dice.between(1, 20000);
-  scaling.truncate = dice.one_in(2);
-  scaling.high_freq_factor = dice.pick({4.0, 1.0});
-  scaling.fraction = dice.real(0, 1);
-  scaling.mscale = dice.pick({0.0, 1.0});
-  scaling.mscale_all_dim = dice.pick({0.0, 0.707});
   scaling.attention_factor = dice.pick({0.0, 0.0, 0.9});
+  if (scaling.schedule == Schedule::llama3) scaling.high_freq_factor = dice.pick({4.0, 1.0});
+  if (scaling.schedule == Schedule::proportional) scaling.fraction = dice.real(0, 1);
+  if (scaling.schedule == Schedule::yarn) {
+    scaling.truncate = dice.one_in(2);
+    scaling.mscale = dice.pick({0.0, 1.0});
+    scaling.mscale_all_dim = dice.pick({0.0, 0.707});
+  }
   if (scaling.schedule == Schedule::longrope) {
     scaling.short_factors = dice.reals(pairs, 1, 3);
     scaling.long_factors = dice.reals(pairs, 1, 60);

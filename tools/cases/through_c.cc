@@ -26,9 +26,10 @@ posenc_view to_c(const View& view) {
 posenc_dropout to_c(const Dropout& d) { return {d.p, d.seed, d.sequence_offset, d.token_offset, d.channel_offset}; }
 
 posenc_positions to_c(const Positions& positions) {
+  const double first = static_cast<double>(positions.first()) + positions.fraction();
   switch (positions.kind()) {
-    case Positions::Kind::starting_at: return posenc_starting_at(positions.first());
-    case Positions::Kind::constant: return posenc_constant(positions.first());
+    case Positions::Kind::starting_at: return posenc_starting_at(first);
+    case Positions::Kind::constant: return posenc_constant(first);
     case Positions::Kind::of: return posenc_positions_of(to_c(positions.values()));
     default: return posenc_positions_axes(to_c(positions.values()));
   }
@@ -137,13 +138,14 @@ std::function<posenc_status()> through_c(const Call& call, Threads threads) {
   const auto sinusoid = call.sinusoid ? to_c(call.sinusoid->spec()) : nullptr;
   const auto rotary = call.rotary ? to_c(call.rotary->spec()) : nullptr;
   const PositionTable table = call.table.value_or(PositionTable());
-  const posenc_row_encoding rows{sizeof rows, sinusoid.get(), to_c(table.rows), table.offset};
+  const posenc_row_encoding rows{sizeof rows, sinusoid.get(), to_c(table.rows), table.offset,
+                                 number(!sinusoid && !call.table)};
   const posenc_rotary_encoding turns{sizeof turns,
                                      rotary.get(),
                                      to_c(call.cos_sin.cos),
                                      to_c(call.cos_sin.sin),
-                                     number(call.cos_sin.pairing),
-                                     number(call.cos_sin.span)};
+                                     rotary ? POSENC_UNSET : number(call.cos_sin.pairing),
+                                     rotary ? POSENC_UNSET : number(call.cos_sin.span)};
   const posenc_positions at = to_c(call.positions);
   const posenc_view in = to_c(call.first.in);
   const posenc_view out = to_c(call.first.out);

@@ -17,7 +17,7 @@ _HEADER = (Path(__file__).parents[2] / "include/posenc/c_api.h").read_text()
 _TYPES = [torch.float32, torch.float16, torch.bfloat16, torch.float64, torch.int8, torch.int32, torch.int64]
 
 ffi = FFI()
-ffi.cdef(re.sub(r'^#.*|^extern "C" \{|^\}$|POSENC_API', "", _HEADER, flags=re.MULTILINE))
+ffi.cdef(re.sub(r'^#(.*\\\n)*.*|^extern "C" \{|^\}$|POSENC_API', "", _HEADER, flags=re.MULTILINE))
 c = ffi.dlopen(str(BUILD / "lib/libposenc.so"))
 
 
@@ -39,7 +39,7 @@ def view(tensor: torch.Tensor) -> Any:
 
 def struct(name: str, *init_arguments: Any, **fields: Any) -> Any:
     made = ffi.new(f"posenc_{name}*")
-    getattr(c, f"posenc_{name}_init")(made, *init_arguments)
+    getattr(c, f"posenc_{name}_init_sized")(made, ffi.sizeof(made[0]), *init_arguments)
     for field, value in fields.items():
         setattr(made, field, view(value) if isinstance(value, torch.Tensor) else value)
     return made

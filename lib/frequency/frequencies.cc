@@ -1,4 +1,4 @@
-#include "frequency/ladder.h"
+#include "frequency/frequencies.h"
 
 #include "core/refuse.h"
 
@@ -21,12 +21,11 @@ void append_geometric(std::vector<Frequency>& frequencies, DoubleDouble first, D
   for (int64_t k = 0; k < count; ++k, first = first * ratio) frequencies.push_back({first, axis});
 }
 
-bool make_ladder(Status& status, const std::vector<Frequency>& frequencies, int64_t axes, Ladder& ladder) {
+bool make_ladder(Status& status, const std::vector<Frequency>& frequencies, Ladder& ladder) {
   constexpr double kMaxRadians = 0x1p20;
   const DoubleDouble turns_per_radian = 1 / kTwoPi;
   const size_t padded = frequencies.size() + Ladder::kPadding;
   ladder.pairs = static_cast<int64_t>(frequencies.size());
-  ladder.axes = axes;
   ladder.high.resize(padded);
   ladder.low.resize(padded);
   ladder.turns.resize(padded);

@@ -20,7 +20,7 @@ void append_geometric(std::vector<Frequency>& frequencies, DoubleDouble first, D
                       int64_t axis = 0);
 
 // Refuses a frequency too large to keep 64 bits of its fraction of a turn.
-bool make_ladder(Status& status, const std::vector<Frequency>& frequencies, int64_t axes, Ladder& ladder);
+bool make_ladder(Status& status, const std::vector<Frequency>& frequencies, Ladder& ladder);
 
 inline bool is_positive(double value) { return std::isfinite(value) && value > 0; }
 
