@@ -46,7 +46,7 @@ int main() {
     }
     for (float& value : fresh) value = gaussian(random);
     const auto key = view(&unrotated[static_cast<size_t>(slot) * kDim], {1, 1, kDim});
-    pe::rotate(rope, zero, x, key).or_abort();  // only rounds
+    pe::store(x, key).or_abort();
     pe::rotate(rope, pe::Positions::constant(positions[slot]), key, rotated_keys, {.slots = view(&slot, {1})})
         .or_abort();
     if (token + 1 != kWindow && (token + 1) % 20000 != 0) continue;

@@ -1,6 +1,6 @@
 set(kernels
-  kernels/turn.cc kernels/mix.cc kernels/scores.cc kernels/normalize.cc kernels/phasor.cc kernels/sum.cc
-  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc kernels/copy.cc)
+  kernels/rotate.cc kernels/combine.cc kernels/scores.cc kernels/layer_norm.cc kernels/phasors.cc kernels/sum.cc
+  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc)
 # The kernels unroll by hand. At -O3 the compiler's own copies of each loop make them larger and no faster.
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
@@ -10,8 +10,10 @@ posenc_library(posenc ${kernels}
   core/overlap.cc core/series.cc core/split.cc core/status.cc core/target.cc core/tensor.cc
   frequency/axes.cc frequency/frequencies.cc frequency/presets.cc frequency/rotary.cc frequency/schedules.cc
   frequency/sinusoid.cc
-  ops/encode.cc ops/input_layer.cc ops/locate.cc ops/pairs.cc ops/reorder.cc ops/rotate.cc ops/rotation.cc
-  ops/scores.cc ops/shift.cc ops/sinusoid_rows.cc ops/table.cc
+  ops/embed.cc ops/encode.cc ops/locate.cc ops/reorder.cc ops/rotate.cc ops/rotate_plan.cc ops/scores.cc ops/shift.cc
+  ops/store.cc ops/table.cc
+  ops/common/phases.cc ops/common/sinusoid_rows.cc ops/input_layer/check.cc ops/input_layer/walk.cc
+  ops/rotation/check.cc ops/rotation/plan.cc ops/rotation/walk.cc
   adapters/c_encodings.cc adapters/c_operations.cc adapters/c_structs.cc)
 target_link_libraries(posenc PRIVATE $<BUILD_INTERFACE:${POSENC_HWY}> $<INSTALL_INTERFACE:posenc::highway>)
 if(POSENC_OPENMP)

@@ -272,6 +272,17 @@ typedef struct posenc_rotate_options {
   posenc_threads threads;
 } posenc_rotate_options;
 
+typedef struct posenc_store_options {
+  size_t size;
+  float scale;
+  int32_t norm;
+  float norm_epsilon;
+  float norm_gain_offset;
+  posenc_view norm_gain;
+  posenc_view slots;
+  posenc_threads threads;
+} posenc_store_options;
+
 typedef struct posenc_shift_options {
   size_t size;
   int32_t combine;
@@ -297,6 +308,7 @@ POSENC_API void posenc_table_options_init(posenc_table_options* options);
 POSENC_API void posenc_encode_options_init(posenc_encode_options* options);
 POSENC_API void posenc_embed_options_init(posenc_embed_options* options);
 POSENC_API void posenc_rotate_options_init(posenc_rotate_options* options);
+POSENC_API void posenc_store_options_init(posenc_store_options* options);
 POSENC_API void posenc_shift_options_init(posenc_shift_options* options);
 POSENC_API void posenc_locate_options_init(posenc_locate_options* options);
 POSENC_API void posenc_scores_options_init(posenc_scores_options* options);
@@ -323,6 +335,8 @@ POSENC_API posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding
                                           const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in,
                                           const posenc_view* k_out, const posenc_rotate_options* q_options,
                                           const posenc_rotate_options* k_options);
+POSENC_API posenc_status posenc_store(const posenc_view* in, const posenc_view* out,
+                                      const posenc_store_options* options);
 POSENC_API posenc_status posenc_shift_sinusoid(const posenc_sinusoid* sinusoid, const posenc_positions* distances,
                                                const posenc_view* in, const posenc_view* out,
                                                const posenc_shift_options* options);
@@ -337,9 +351,34 @@ POSENC_API posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const po
 POSENC_API posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in, const posenc_view* out,
                                         const posenc_view* workspace, posenc_reorder_report* report);
 
+/* Plans. Each create takes the arguments of its verb, but for the threads. */
+
+typedef struct posenc_rotate_plan posenc_rotate_plan;
+
+typedef struct posenc_rotate_buffers { /* it never grows */
+  const void* in;
+  void* out;
+  const void* gain;
+} posenc_rotate_buffers;
+
+POSENC_API posenc_status posenc_rotate_plan_create(const posenc_rotary_encoding* encoding,
+                                                   const posenc_positions* positions, const posenc_view* in,
+                                                   const posenc_view* out, const posenc_rotate_options* options,
+                                                   posenc_rotate_plan** plan);
+POSENC_API posenc_status posenc_rotate_qk_plan_create(const posenc_rotary_encoding* encoding,
+                                                      const posenc_positions* positions, const posenc_view* q_in,
+                                                      const posenc_view* q_out, const posenc_view* k_in,
+                                                      const posenc_view* k_out, const posenc_rotate_options* q_options,
+                                                      const posenc_rotate_options* k_options,
+                                                      posenc_rotate_plan** plan);
+/* For a plan of one tensor, q has its buffers and k is null. Null threads mean the default. */
+POSENC_API posenc_status posenc_rotate_plan_run(const posenc_rotate_plan* plan, const posenc_rotate_buffers* q,
+                                                const posenc_rotate_buffers* k, const posenc_threads* threads);
+POSENC_API void posenc_rotate_plan_destroy(posenc_rotate_plan* plan);
+
 /* What the names above stand for. The macros tell the library how large this header's structs are, and keep a real
- * position from being truncated. Called without the macros, as a binding does, an init function writes the fields of
- * version 0.1 alone. */
+ * position from being truncated. Called without the macros, as a binding does, an init function writes only the fields
+ * that its struct first had. */
 
 POSENC_API void posenc_sinusoid_spec_init_sized(posenc_sinusoid_spec* spec, size_t size);
 POSENC_API void posenc_rotary_spec_init_sized(posenc_rotary_spec* spec, size_t size);
@@ -347,6 +386,7 @@ POSENC_API void posenc_table_options_init_sized(posenc_table_options* options, s
 POSENC_API void posenc_encode_options_init_sized(posenc_encode_options* options, size_t size);
 POSENC_API void posenc_embed_options_init_sized(posenc_embed_options* options, size_t size);
 POSENC_API void posenc_rotate_options_init_sized(posenc_rotate_options* options, size_t size);
+POSENC_API void posenc_store_options_init_sized(posenc_store_options* options, size_t size);
 POSENC_API void posenc_shift_options_init_sized(posenc_shift_options* options, size_t size);
 POSENC_API void posenc_locate_options_init_sized(posenc_locate_options* options, size_t size);
 POSENC_API void posenc_scores_options_init_sized(posenc_scores_options* options, size_t size);
@@ -366,6 +406,7 @@ POSENC_API posenc_positions posenc_constant_real(double position);
 #define posenc_encode_options_init(p) posenc_encode_options_init_sized(p, sizeof(posenc_encode_options))
 #define posenc_embed_options_init(p) posenc_embed_options_init_sized(p, sizeof(posenc_embed_options))
 #define posenc_rotate_options_init(p) posenc_rotate_options_init_sized(p, sizeof(posenc_rotate_options))
+#define posenc_store_options_init(p) posenc_store_options_init_sized(p, sizeof(posenc_store_options))
 #define posenc_shift_options_init(p) posenc_shift_options_init_sized(p, sizeof(posenc_shift_options))
 #define posenc_locate_options_init(p) posenc_locate_options_init_sized(p, sizeof(posenc_locate_options))
 #define posenc_scores_options_init(p) posenc_scores_options_init_sized(p, sizeof(posenc_scores_options))

@@ -37,6 +37,7 @@ POSENC_API Expected embed(detail::RowArgument encoding, const Positions& positio
 // `out` is read for the rows of a cache that no slot names.
 POSENC_API Expected rotate(detail::RotaryArgument encoding, const Positions& positions, const View& in, const View& out,
                            const RotateOptions& options = {});
+POSENC_API Expected store(const View& in, const View& out, const StoreOptions& options = {});
 POSENC_API Expected shift(const Sinusoid& sinusoid, const Positions& distances, const View& in,
                           const ShiftOptions& options = {});
 POSENC_API Expected shift(const Rotary& rotary, const Positions& distances, const View& in);

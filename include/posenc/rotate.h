@@ -13,15 +13,15 @@ enum class NormOrder : int32_t { before_rotation, after_rotation };
 
 // x / sqrt(mean(x^2) + epsilon) * (gain_offset + gain), over each head.
 struct RmsNorm {
-  View gain = {};  // [head_dim]; may be left out, and must be after the rotation
+  View gain = {};  // [head_dim] or [heads, head_dim]; may be left out, and must be after the rotation
   float epsilon = 1e-6F;
   float gain_offset = 0;  // 1 for Gemma 3
   NormOrder order = NormOrder::before_rotation;
 };
 
 struct RotateOptions {
-  bool inverse = false;
-  float scale = 1;  // multiplies the whole output
+  bool inverse = false;  // undoes the rotation, with its magnitude and its de-interleaving
+  float scale = 1;       // multiplies the whole output
   std::optional<RmsNorm> norm = {};
   // [tokens] or [batch, tokens]. Token t goes to row slots[t] of out, a cache of [capacity, heads, head_dim].
   // A negative slot is skipped. Where a slot repeats, the last token wins.

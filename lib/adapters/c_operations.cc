@@ -37,7 +37,8 @@ posenc_positions real_positions(int32_t integer_kind, int32_t real_kind, double 
   return {real_kind, std::bit_cast<int64_t>(first), {}};
 }
 
-std::optional<RmsNorm> norm_of(const posenc_rotate_options& o) {
+template <class Options>
+std::optional<RmsNorm> norm_of(const Options& o) {
   if (o.norm == POSENC_NORM_NONE) return std::nullopt;
   return RmsNorm{from_c(o.norm_gain), o.norm_epsilon, o.norm_gain_offset,
                  static_cast<NormOrder>(static_cast<uint32_t>(o.norm) - 1)};
@@ -73,6 +74,47 @@ const char* disagreement(const posenc_rotate_options& q, const posenc_rotate_opt
   const bool same =
       k.threads.kind == q.threads.kind && k.threads.index == q.threads.index && k.threads.count == q.threads.count;
   return same || k.threads.kind == POSENC_THREADS_AUTOMATIC ? nullptr : "has `threads` that differ from q_options'";
+}
+
+// Each checks the C arguments of a rotation, and calls verb(the C++ arguments).
+template <class Verb>
+posenc_status with_rotate_arguments(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
+                                    const posenc_view* in, const posenc_view* out, const posenc_rotate_options* options,
+                                    const Verb& verb) {
+  const Completed whole_encoding(encoding);
+  const Completed whole_options(options);
+  POSENC_NEED(encoding, in, out, positions, options);
+  const RotateOptions cpp{options->inverse != 0, options->scale, norm_of(*options), from_c(options->slots),
+                          from_c(options->threads)};
+  return with_encoding(
+      *encoding, [&](detail::RotaryArgument e) { return verb(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
+}
+
+template <class Verb>
+posenc_status with_rotate_qk_arguments(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
+                                       const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in,
+                                       const posenc_view* k_out, const posenc_rotate_options* q_options,
+                                       const posenc_rotate_options* k_options, const Verb& verb) {
+  const Completed whole_encoding(encoding);
+  const Completed whole_q_options(q_options);
+  const Completed whole_k_options(k_options);
+  POSENC_NEED(encoding, q_in, q_out, k_in, k_out, positions, q_options, k_options);
+  const bool inverse = q_options->inverse != 0;
+  if (const char* fault = disagreement(*q_options, *k_options)) return refuse_argument("k_options", fault);
+  return with_encoding(*encoding, [&](detail::RotaryArgument e) {
+    return verb(e, from_c(*positions), operand_of(*q_in, *q_out, *q_options), operand_of(*k_in, *k_out, *k_options),
+                RotateQkOptions{inverse, from_c(q_options->threads)});
+  });
+}
+
+auto plan_maker(posenc_rotate_plan** plan) {
+  return [plan](const auto&... arguments) {
+    return detail::or_out_of_memory([&] { return hand_over(RotatePlan::create(arguments...), plan); });
+  };
+}
+
+RotateBuffers from_c(const posenc_rotate_buffers& buffers) {
+  return {.in = buffers.in, .out = buffers.out, .gain = buffers.gain};
 }
 
 }  // namespace
@@ -150,30 +192,52 @@ posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_pos
 
 posenc_status posenc_rotate(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
                             const posenc_view* in, const posenc_view* out, const posenc_rotate_options* options) {
-  const Completed whole_encoding(encoding);
-  const Completed whole_options(options);
-  POSENC_NEED(encoding, in, out, positions, options);
-  const RotateOptions cpp{options->inverse != 0, options->scale, norm_of(*options), from_c(options->slots),
-                          from_c(options->threads)};
-  return with_encoding(*encoding, [&](detail::RotaryArgument e) {
-    return rotate(e, from_c(*positions), from_c(*in), from_c(*out), cpp);
-  });
+  return with_rotate_arguments(encoding, positions, in, out, options,
+                               [](const auto&... all) { return rotate(all...); });
 }
 
 posenc_status posenc_rotate_qk(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
                                const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in,
                                const posenc_view* k_out, const posenc_rotate_options* q_options,
                                const posenc_rotate_options* k_options) {
-  const Completed whole_encoding(encoding);
-  const Completed whole_q_options(q_options);
-  const Completed whole_k_options(k_options);
-  POSENC_NEED(encoding, q_in, q_out, k_in, k_out, positions, q_options, k_options);
-  const bool inverse = q_options->inverse != 0;
-  if (const char* fault = disagreement(*q_options, *k_options)) return refuse_argument("k_options", fault);
-  return with_encoding(*encoding, [&](detail::RotaryArgument e) {
-    return rotate_qk(e, from_c(*positions), operand_of(*q_in, *q_out, *q_options),
-                     operand_of(*k_in, *k_out, *k_options), {inverse, from_c(q_options->threads)});
-  });
+  return with_rotate_qk_arguments(encoding, positions, q_in, q_out, k_in, k_out, q_options, k_options,
+                                  [](const auto&... all) { return rotate_qk(all...); });
+}
+
+posenc_status posenc_rotate_plan_create(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
+                                        const posenc_view* in, const posenc_view* out,
+                                        const posenc_rotate_options* options, posenc_rotate_plan** plan) {
+  POSENC_NEED(plan);
+  return with_rotate_arguments(encoding, positions, in, out, options, plan_maker(plan));
+}
+
+posenc_status posenc_rotate_qk_plan_create(const posenc_rotary_encoding* encoding, const posenc_positions* positions,
+                                           const posenc_view* q_in, const posenc_view* q_out, const posenc_view* k_in,
+                                           const posenc_view* k_out, const posenc_rotate_options* q_options,
+                                           const posenc_rotate_options* k_options, posenc_rotate_plan** plan) {
+  POSENC_NEED(plan);
+  return with_rotate_qk_arguments(encoding, positions, q_in, q_out, k_in, k_out, q_options, k_options,
+                                  plan_maker(plan));
+}
+
+posenc_status posenc_rotate_plan_run(const posenc_rotate_plan* plan, const posenc_rotate_buffers* q,
+                                     const posenc_rotate_buffers* k, const posenc_threads* threads) {
+  POSENC_NEED(plan, q);
+  if (const char* fault = threads ? fault_in(*threads) : nullptr) return refuse_argument("the call", fault);
+  const Threads who = threads ? from_c(*threads) : Threads();
+  return to_c(k ? plan->value.run(from_c(*q), from_c(*k), who) : plan->value.run(from_c(*q), who));
+}
+
+void posenc_rotate_plan_destroy(posenc_rotate_plan* plan) { delete plan; }
+
+posenc_status posenc_store(const posenc_view* in, const posenc_view* out, const posenc_store_options* options) {
+  const Completed whole_options(options);
+  POSENC_NEED(in, out, options);
+  return to_c(store(from_c(*in), from_c(*out),
+                    {.scale = options->scale,
+                     .norm = norm_of(*options),
+                     .slots = from_c(options->slots),
+                     .threads = from_c(options->threads)}));
 }
 
 posenc_status posenc_shift_sinusoid(const posenc_sinusoid* sinusoid, const posenc_positions* distances,

@@ -18,6 +18,10 @@ struct posenc_rotary {
   posenc_rotary_spec spec = {};  // points into value
 };
 
+struct posenc_rotate_plan {
+  posenc::RotatePlan value;
+};
+
 namespace posenc::c {
 
 inline posenc_status to_c(const Status& status) {

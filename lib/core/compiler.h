@@ -2,8 +2,6 @@
 
 // All that the library asks of one compiler or another, outside the kernels, which have Highway's macros.
 
-#include <cstdint>
-
 #if defined(__GNUC__) || defined(__clang__)
 #define POSENC_COLD [[gnu::cold]]
 #define POSENC_NOINLINE [[gnu::noinline]]
@@ -24,17 +22,3 @@
 #else
 #define POSENC_KEEP_IN_REGISTER(raw_vector)
 #endif
-
-namespace posenc::detail {
-
-// Sets product = a * b, and returns whether that overflows. For a negative factor the answer may be either.
-inline bool multiply_overflows(int64_t a, int64_t b, int64_t& product) {
-#if defined(__GNUC__) || defined(__clang__)
-  return __builtin_mul_overflow(a, b, &product);
-#else
-  product = static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
-  return b > 0 && a > INT64_MAX / b;
-#endif
-}
-
-}  // namespace posenc::detail

@@ -6,26 +6,44 @@
 
 namespace posenc::detail {
 
+struct Range {
+  int64_t begin;
+  int64_t end;
+
+  int64_t size() const { return end - begin; }
+};
+
+// Consecutive tokens of one sequence.
+struct Tokens {
+  int64_t sequence;
+  int64_t first;
+  int64_t count;
+
+  bool operator==(const Tokens&) const = default;
+};
+
 // What a kernel reads or writes: rows of one type, evenly spaced or picked by an index.
 struct Rows {
   char* data = nullptr;
-  int64_t stride = 0;  // bytes; 0 repeats one row
+  int64_t stride_bytes = 0;  // 0 repeats one row
   DType type = DType::f32;
   bool streaming = false;  // write around the caches
   const int64_t* index = nullptr;
 
-  static Rows of(float* tile, int64_t floats_apart) {
-    return {reinterpret_cast<char*>(tile), floats_apart * int64_t{sizeof(float)}, DType::f32};
+  static Rows of(float* tile, int64_t stride_floats) {
+    return {.data = reinterpret_cast<char*>(tile), .stride_bytes = stride_floats * int64_t{sizeof(float)}};
   }
+
+  bool given() const { return data != nullptr; }
 
   template <class T = char>
   T* row(int64_t r) const {
-    return reinterpret_cast<T*>(data + (index ? index[r] : r) * stride);
+    return reinterpret_cast<T*>(data + (index ? index[r] : r) * stride_bytes);
   }
 
   // The same rows, beginning at a later channel. Absent rows stay absent.
   Rows from(int64_t channel) const {
-    return {data ? data + channel * size_of(type) : nullptr, stride, type, streaming, index};
+    return {data ? data + channel * size_of(type) : nullptr, stride_bytes, type, streaming, index};
   }
 };
 

@@ -56,7 +56,7 @@ POSENC_COLD Refused refuse_element(Status& status, const Tensor& tensor, int ran
 
 template <class T>
 bool all_inside(Status& status, const Tensor& tensor, int rank, Interval allowed) {
-  const int64_t sequences = tensor.stride[2] == 0 ? 1 : tensor.shape[2];
+  const int64_t sequences = tensor.stride_bytes[2] == 0 ? 1 : tensor.shape[2];
   for (int64_t axis = 0; axis < tensor.shape[1]; ++axis) {
     for (int64_t sequence = 0; sequence < sequences; ++sequence) {
       const T* values = tensor.rows(0, axis, sequence).row<const T>(0);

@@ -14,32 +14,45 @@ struct Series {
   int64_t step;
   double fraction;  // of a real first position, with no values
 
+  // `count` numbers for each of `sequences` sequences, one sequence after another.
   template <class T>
-  static Series over(T* numbers, int64_t count, int64_t offset = 0) {
+  static Series over(T* numbers, int64_t count, int64_t offset = 0, int64_t sequences = 1) {
     constexpr int64_t kSize = sizeof(T);
-    return {
-        {"", reinterpret_cast<char*>(numbers), dtype_of<T>(), false, {1, 1, 1, count}, {0, 0, 0, kSize}, kSize * count},
-        offset,
-        0,
-        0};
+    const Tensor values{.name = "",
+                        .data = reinterpret_cast<char*>(numbers),
+                        .type = dtype_of<T>(),
+                        .row_major = true,
+                        .streaming = false,
+                        .shape = {1, 1, sequences, count},
+                        .stride_bytes = {0, 0, sequences == 1 ? 0 : kSize * count, kSize},
+                        .bytes = kSize * count * sequences};
+    return {.values = values, .start = offset, .step = 0, .fraction = 0};
+  }
+
+  void set_run(int64_t first, int64_t each_step, double first_fraction = 0) {
+    values.bytes = 0;
+    values.data = nullptr;
+    start = first;
+    step = each_step;
+    fraction = first_fraction;
   }
 
   int64_t axes() const { return values.empty() ? 1 : values.shape[1]; }
   bool is_real() const { return values.empty() ? fraction != 0 : !is_among(values.type, kIntegers); }
-  bool shared_by_batch() const { return values.empty() || values.stride[2] == 0; }
+  bool shared_by_batch() const { return values.empty() || values.stride_bytes[2] == 0; }
   bool is_constant() const { return values.empty() && step == 0; }
 
   // The integers of one sequence from some token on, in few enough fields to live in registers.
   struct Reader {
     const char* data;
-    int64_t axis_stride;
+    int64_t axis_stride_bytes;
     bool wide;
     int64_t start;
     int64_t step;
 
     int64_t integer(int64_t token, int64_t axis = 0) const {
       if (data == nullptr) return start + step * token;
-      const char* row = data + axis * axis_stride;
+      const char* row = data + axis * axis_stride_bytes;
       return start +
              (wide ? reinterpret_cast<const int64_t*>(row)[token] : reinterpret_cast<const int32_t*>(row)[token]);
     }
@@ -47,7 +60,7 @@ struct Series {
 
   Reader reader(int64_t sequence, int64_t token) const {
     if (values.empty()) return {nullptr, 0, false, start + step * token, step};
-    return {values.data + sequence * values.stride[2] + token * values.stride[3], values.stride[1],
+    return {values.data + sequence * values.stride_bytes[2] + token * values.stride_bytes[3], values.stride_bytes[1],
             values.type == DType::i64, start, 0};
   }
 
@@ -114,11 +127,7 @@ inline bool read_positions(Status& status, const char* name, const Positions& po
                      tokens - 1 <= rule.allowed.high - first && positions.fraction() == 0 && rule.axes == 1;
   const bool unused = batch == 0 || tokens == 0;
   if (!usual && !unused && !check_position_run(status, name, positions, tokens, rule)) return false;
-  out.values.bytes = 0;
-  out.values.data = nullptr;
-  out.start = unused ? 0 : first + rule.offset;
-  out.step = positions.kind() == Kind::starting_at ? 1 : 0;
-  out.fraction = positions.fraction();
+  out.set_run(unused ? 0 : first + rule.offset, positions.kind() == Kind::starting_at ? 1 : 0, positions.fraction());
   return true;
 }
 

@@ -3,16 +3,10 @@
 #include <cstdint>
 
 #include "core/refuse.h"
+#include "core/rows.h"
 #include "posenc/threads.h"
 
 namespace posenc::detail {
-
-struct Range {
-  int64_t begin;
-  int64_t end;
-
-  int64_t size() const { return end - begin; }
-};
 
 // One worker's box of the work.
 struct Share {

@@ -5,7 +5,6 @@
 #include <hwy/targets.h>
 
 #include <cstdlib>
-#include <iterator>
 
 #include "core/refuse.h"
 #include "posenc/isa.h"
@@ -20,22 +19,9 @@ struct TargetInfo {
   int64_t also_runs_on;
 };
 
-// Highway reports AVX3_ZEN4 on AMD alone. Intel's AVX3_SPR has all of its instructions.
-constexpr TargetInfo kTargets[] = {
-#if HWY_ARCH_X86
-    {"baseline", HWY_SSE2, 0},
-    {"avx2", HWY_AVX2, 0},
-    {"avx512", HWY_AVX3, 0},
-    {"avx512bf16", HWY_AVX3_ZEN4, HWY_AVX3_SPR},
-#elif HWY_ARCH_ARM_A64
-    {"baseline", HWY_NEON_WITHOUT_AES, 0},
-    {"neon", HWY_NEON, 0},
-    {"neonbf16", HWY_NEON_BF16, 0},
-#else
-#error "posenc supports x86 and 64-bit Arm"
-#endif
-};
-constexpr Target kBest = static_cast<Target>(std::size(kTargets)) - 1;
+#define POSENC_TARGET_INFO(name, target, without_bf16, also, unused) {name, HWY_##target, also},
+constexpr TargetInfo kTargets[] = {POSENC_TARGETS(POSENC_TARGET_INFO, )};
+constexpr Target kBest = kTargetCount - 1;
 
 int64_t cpu_targets() {
   static std::atomic<int64_t> known{0};

@@ -5,16 +5,31 @@
 #include "core/compiler.h"
 #include "posenc/status.h"
 
+// The targets, from the baseline up: X(name, Highway's target, the one whose code it runs unless it stores bf16,
+// other Highway targets that have its instructions, argument). Highway reports AVX3_ZEN4 on AMD alone.
+// clang-format off
+#if defined(__x86_64__) || defined(_M_X64)
+#define POSENC_TARGETS(X, argument)       \
+  X("baseline", SSE2, SSE2, 0, argument)  \
+  X("avx2", AVX2, AVX2, 0, argument)      \
+  X("avx512", AVX3, AVX3, 0, argument)    \
+  X("avx512bf16", AVX3_ZEN4, AVX3, HWY_AVX3_SPR, argument)
+#elif defined(__aarch64__) || defined(_M_ARM64)
+#define POSENC_TARGETS(X, argument)                               \
+  X("baseline", NEON_WITHOUT_AES, NEON_WITHOUT_AES, 0, argument)  \
+  X("neon", NEON, NEON, 0, argument)                              \
+  X("neonbf16", NEON_BF16, NEON, 0, argument)
+#else
+#error "posenc supports x86-64 and 64-bit Arm"
+#endif
+// clang-format on
+
 namespace posenc::detail {
 
-// A compiled target, as an index from the baseline up:
-//   x86: baseline, avx2, avx512, avx512bf16.  Arm: baseline, neon, neonbf16.
-using Target = int;
-#ifdef __aarch64__
-inline constexpr Target kBf16Target = 2;
-#else
-inline constexpr Target kBf16Target = 3;
-#endif
+using Target = int;  // an index into that list
+
+#define POSENC_COUNT_TARGET(...) +1  // NOLINT(bugprone-macro-parentheses): a term of a sum
+inline constexpr Target kTargetCount = 0 POSENC_TARGETS(POSENC_COUNT_TARGET, );
 
 extern std::atomic<Target> chosen_target;  // negative until the first choice
 

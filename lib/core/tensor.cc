@@ -21,17 +21,30 @@ Refused refuse_type(Status& status, const char* name, DType type, Types allowed)
                 index < std::size(kTypeFacts) ? kTypeFacts[index].name : "unknown", list);
 }
 
-bool size_overflows(const View& view) {
-  int64_t bytes = size_of(view.type);
-  for (int d = 0; d < view.rank; ++d) {
-    if (view.shape[d] > 0 && __builtin_mul_overflow(bytes, view.shape[d], &bytes)) return true;
-  }
-  return false;
+// Each counts an empty dimension as 1.
+double payload_bytes(const View& view) {
+  auto bytes = static_cast<double>(size_of(view.type));
+  for (int d = 0; d < view.rank; ++d) bytes *= static_cast<double>(std::max<int64_t>(view.shape[d], 1));
+  return bytes;
+}
+
+double reach_bytes(const View& view) {
+  double elements = 1;
+  for (int d = 0; d < view.rank; ++d)
+    elements += static_cast<double>(std::max<int64_t>(view.shape[d] - 1, 0)) * static_cast<double>(view.strides[d]);
+  return elements * static_cast<double>(size_of(view.type));
 }
 
 }  // namespace
 
-Refused explain_bad_view(Status& status, const char* name, const View& view, const Form& form) {
+bool check_pointer(Status& status, const char* name, const void* data, DType type, bool may_be_null) {
+  if (data == nullptr && !may_be_null) return refuse(status, kInvalid, "%s is a null pointer", name);
+  return reinterpret_cast<uintptr_t>(data) % static_cast<uintptr_t>(size_of(type)) == 0 ||
+         refuse(status, kInvalid, "%s is at %p, which is not aligned for %s", name, data,
+                kTypeFacts[static_cast<int>(type)].name);
+}
+
+bool check_view(Status& status, const char* name, const View& view, const Form& form) {
   if (view.rank < 0) return refuse(status, kInvalid, "%s has a shape and strides of different lengths", name);
   if (view.rank < form.min_rank || view.rank > form.max_rank) {
     return refuse(status, kInvalid, "%s has %d dimensions; it must be %s", name, view.rank, form.text);
@@ -43,23 +56,20 @@ Refused explain_bad_view(Status& status, const char* name, const View& view, con
     if (view.shape[d] < 0)
       return refuse(status, kInvalid, "%s.shape[%d] is negative: %" PRId64, name, d, view.shape[d]);
   }
-  if (size_overflows(view)) return refuse(status, kInvalid, "%s has sizes whose product overflows", name);
+  if (payload_bytes(view) >= kTooManyBytes)
+    return refuse(status, kInvalid, "%s has sizes whose product overflows", name);
   for (int d = 0; d < view.rank; ++d) {
     if (view.strides[d] < 0) {
       return refuse(status, kInvalid, "%s.strides[%d] is negative: %" PRId64, name, d, view.strides[d]);
     }
   }
   const int last = view.rank - 1;
-  if (!empty && view.data == nullptr) return refuse(status, kInvalid, "%s is a null pointer", name);
+  if (!check_pointer(status, name, view.data, view.type, empty)) return false;
   if (!empty && view.shape[last] > 1 && view.strides[last] != 1) {
     return refuse(status, kInvalid, "%s.strides[%d] is %" PRId64 "; the last dimension must be contiguous", name, last,
                   view.strides[last]);
   }
-  if (reinterpret_cast<uintptr_t>(view.data) % static_cast<uintptr_t>(size_of(view.type)) != 0) {
-    return refuse(status, kInvalid, "%s is at %p, which is not aligned for %s", name, view.data,
-                  kTypeFacts[static_cast<int>(view.type)].name);
-  }
-  return refuse(status, kInvalid, "%s has strides whose reach overflows", name);
+  return reach_bytes(view) < kTooManyBytes || refuse(status, kInvalid, "%s has strides whose reach overflows", name);
 }
 
 Refused refuse_shape(Status& status, const Tensor& tensor, const Tensor& model) {

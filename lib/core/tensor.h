@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 
@@ -44,69 +45,88 @@ struct Tensor {
   const char* name;
   char* data;
   DType type;
+  bool row_major;  // each stride clears all that the later dimensions reach
   bool streaming;
   int64_t shape[kMaxRank];
-  int64_t stride[kMaxRank];  // bytes; 0 where the size is 1
-  int64_t bytes;             // from the first byte to past the last; 0 when empty
+  int64_t stride_bytes[kMaxRank];  // 0 where the size is 1
+  int64_t bytes;                   // from the first byte to past the last; 0 when empty
 
   int64_t width() const { return shape[3]; }
+  int64_t row_bytes() const { return width() * size_of(type); }
   bool empty() const { return bytes == 0; }
-  int64_t payload() const { return empty() ? 0 : shape[0] * shape[1] * shape[2] * shape[3] * size_of(type); }
+  int64_t payload() const { return empty() ? 0 : shape[0] * shape[1] * shape[2] * row_bytes(); }
 
   // Field by field: a plain copy uses vector loads, which stall on the stores that just filled `other`.
   void alias(const char* own_name, const Tensor& other) {
     name = own_name;
     data = other.data;
     type = other.type;
+    row_major = other.row_major;
     streaming = other.streaming;
     bytes = other.bytes;
-    shape[0] = other.shape[0], stride[0] = other.stride[0];
-    shape[1] = other.shape[1], stride[1] = other.stride[1];
-    shape[2] = other.shape[2], stride[2] = other.stride[2];
-    shape[3] = other.shape[3], stride[3] = other.stride[3];
+    shape[0] = other.shape[0], stride_bytes[0] = other.stride_bytes[0];
+    shape[1] = other.shape[1], stride_bytes[1] = other.stride_bytes[1];
+    shape[2] = other.shape[2], stride_bytes[2] = other.stride_bytes[2];
+    shape[3] = other.shape[3], stride_bytes[3] = other.stride_bytes[3];
   }
 
   // The rows that begin at [i, j, k] and run along dimension `along`.
   Rows rows(int64_t i, int64_t j, int64_t k, int along = 2) const {
-    return {data + i * stride[0] + j * stride[1] + k * stride[2], stride[along], type, streaming};
+    return {data + i * stride_bytes[0] + j * stride_bytes[1] + k * stride_bytes[2], stride_bytes[along], type,
+            streaming};
   }
-  Rows rows_at(const int64_t* index) const { return {data, stride[2], type, false, index}; }
+  Rows rows_at(const int64_t* index) const { return {data, stride_bytes[2], type, false, index}; }
 };
 
-POSENC_COLD Refused explain_bad_view(Status& status, const char* name, const View& view, const Form& form);
+// No address space is as large, and the sum of two smaller sizes still fits int64.
+inline constexpr double kTooManyBytes = 0x1p62;
+
+bool check_pointer(Status& status, const char* name, const void* data, DType type, bool may_be_null);
+
+// Every check of a view, with a message for each fault.
+bool check_view(Status& status, const char* name, const View& view, const Form& form);
+
 POSENC_COLD Refused refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted);
 
+// A view that is plainly right passes at sight, and any other goes through check_view().
 inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
+  // Four sizes below 2^14 and strides below 2^40 cannot overflow, in product or in reach.
+  constexpr int kPlainSizeBits = 14;
+  constexpr int kPlainStrideBits = 40;
   if (view.rank < form.min_rank || view.rank > form.max_rank || !is_among(view.type, form.types)) {
-    return explain_bad_view(status, name, view, form);
+    check_view(status, name, view, form);
+    return false;
   }
-  const int64_t size = size_of(view.type);
-  int64_t payload = size;
-  int64_t bytes = size;
-  bool bad = false;
-  for (int d = 0; d < kMaxRank; ++d) {
+  const auto size = static_cast<uint64_t>(size_of(view.type));
+  uint64_t bytes = size;  // unsigned, so that it may wrap in a view that is then refused
+  uint64_t last_indices = 0;
+  uint64_t strides = 0;
+  bool row_major = true;
+  for (int d = kMaxRank - 1; d >= 0; --d) {
     const int from = d - (kMaxRank - view.rank);
-    out.shape[d] = 1;
-    out.stride[d] = 0;
-    if (from < 0) continue;
-    const int64_t n = view.shape[from];
-    const int64_t stride = view.strides[from];
-    out.shape[d] = n;
-    bad |= (n | stride) < 0;
-    if (n == 0) payload = 0;
-    if (n <= 1) continue;
-    int64_t reach = 0;
-    bad |= __builtin_mul_overflow(stride, size, &out.stride[d]) || __builtin_mul_overflow(payload, n, &payload) ||
-           __builtin_mul_overflow(out.stride[d], n - 1, &reach) || __builtin_add_overflow(bytes, reach, &bytes);
+    const int64_t count = from < 0 ? 1 : view.shape[from];
+    const uint64_t stride = from < 0 ? 0 : static_cast<uint64_t>(view.strides[from]);
+    const uint64_t last = static_cast<uint64_t>(count) - 1;
+    out.shape[d] = count;
+    out.stride_bytes[d] = last == 0 ? 0 : static_cast<int64_t>(stride * size);
+    row_major &= last == 0 || stride * size >= bytes;
+    bytes += last * stride * size;
+    last_indices |= last;
+    strides |= stride;
   }
   out.name = name;
   out.data = const_cast<char*>(static_cast<const char*>(view.data));
   out.type = view.type;
+  out.row_major = row_major;
   out.streaming = false;
-  out.bytes = payload == 0 ? 0 : bytes;
-  bad |= payload != 0 && (view.data == nullptr || (out.shape[3] > 1 && out.stride[3] != size));
-  bad |= (reinterpret_cast<uintptr_t>(view.data) & static_cast<uintptr_t>(size - 1)) != 0;
-  return !bad || explain_bad_view(status, name, view, form);
+  out.bytes = static_cast<int64_t>(bytes);
+  const uint64_t misaligned = reinterpret_cast<uintptr_t>(view.data) & (size - 1);
+  if ((last_indices >> kPlainSizeBits | strides >> kPlainStrideBits | misaligned) == 0 && view.data != nullptr &&
+      view.strides[view.rank - 1] == 1) [[likely]] {
+    return true;
+  }
+  if (std::find(out.shape, out.shape + kMaxRank, 0) != out.shape + kMaxRank) out.bytes = 0;
+  return check_view(status, name, view, form);
 }
 
 // Leaves `out` absent when the view is not given.

@@ -1,4 +1,4 @@
-// Measures how far a row's phases are from a guess.
+#include "kernels/correlate.h"
 
 #include "core/highway_targets.h"
 
@@ -17,11 +17,11 @@ HWY_NOINLINE void correlate_typed(const CorrelateJob& job) {
   const Floats d;
   for (int64_t r = 0; r < job.count; ++r) {
     const In* x = job.x.row<const In>(r);
-    const float* cos = job.cos + r * job.phasor_stride;
-    const float* sin = job.sin + r * job.phasor_stride;
+    const PhasorRows guess = job.phasors.from(r, 0);
     Pair total{hn::Zero(d), hn::Zero(d)};
     accumulate(0, job.pairs, [&](auto where) POSENC_INLINE {
-      const Pair z = turned(load_pairs<kChannels>(x, job.partner, where), load(cos, where), hn::Neg(load(sin, where)));
+      const Pair z =
+          turned(load_pairs<kChannels>(x, job.partner, where), load(guess.cos, where), hn::Neg(load(guess.sin, where)));
       total = {hn::Add(total.a, fresh(z.a, where)), hn::Add(total.b, fresh(z.b, where))};
     });
     job.real[r] = hn::ReduceSum(d, total.a);

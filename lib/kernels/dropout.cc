@@ -1,4 +1,4 @@
-// Counter-based dropout.
+#include "kernels/dropout.h"
 
 #include "core/highway_targets.h"
 
@@ -21,22 +21,21 @@ HWY_INLINE VU hash(VU channel, VU key_low, VU key_high) {
 }
 
 template <class Out>
-HWY_NOINLINE void drop_typed(const DropoutJob& shared) {
-  const DropoutJob job = shared;  // a copy that stores cannot alias
+HWY_NOINLINE void drop_typed(const DropoutJob& job) {
   const Words d;
   const VU first_channels = hn::Iota(d, job.first_channel);
   const VI threshold = hn::Set(Ints(), job.threshold);
   const VF scale = hn::Set(Floats(), job.scale);
-  sweep(job.count, job.width, [&](int64_t r) POSENC_INLINE {
+  for (int64_t r = 0; r < job.count; ++r) {
+    const auto* x = job.x.row<const float>(r);
     const VU key_low = hn::Set(d, static_cast<uint32_t>(job.keys[r]));
     const VU key_high = hn::Set(d, static_cast<uint32_t>(job.keys[r] >> 32));
-    return Steps{[=, x = job.x.row<const float>(r)](auto where) POSENC_INLINE {
-                   const VU channel = hn::Add(first_channels, hn::Set(d, static_cast<uint32_t>(where.at)));
-                   const auto dropped = hn::Lt(hn::BitCast(Ints(), hash(channel, key_low, key_high)), threshold);
-                   return hn::IfThenZeroElse(hn::RebindMask(Floats(), dropped), hn::Mul(load(x, where), scale));
-                 },
-                 writer<Out>(job.out, r)};
-  });
+    write_row(job.out.row<Out>(r), job.width, job.out.streaming, [&](auto where) POSENC_INLINE {
+      const VU channel = hn::Add(first_channels, hn::Set(d, static_cast<uint32_t>(where.at)));
+      const auto dropped = hn::Lt(hn::BitCast(Ints(), hash(channel, key_low, key_high)), threshold);
+      return hn::IfThenZeroElse(hn::RebindMask(Floats(), dropped), hn::Mul(load(x, where), scale));
+    });
+  }
 }
 
 void drop(const DropoutJob& job) {

@@ -7,7 +7,7 @@
 #define POSENC_LOOPS_INL_H
 #endif
 
-#include "kernels/lanes-inl.h"
+#include "kernels/formats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
@@ -21,45 +21,44 @@ HWY_INLINE void unrolled(const Visit& visit) {
   }
 }
 
-// Runs write(where, compute(where)) along each row; row(r) gives the two functions. Vectors go two at a time, both
-// computed before either is written. So a ragged row can end in a vector that overlaps its twin, even in place.
-template <class Row>
-HWY_INLINE void sweep(int64_t count, int64_t width, const Row& row) {
-  if (HWY_UNLIKELY(width < kLanes)) {
-    for (int64_t r = 0; r < count; ++r) {
-      const auto [compute, write] = row(r);
-      write(Partial{0, width}, compute(Partial{0, width}));
-    }
-    return;
-  }
+// Covers a row with calls of two(where_a, where_b), and at most one of one(where). `two` must read both vectors before
+// it writes either. So a ragged row can end in a vector that overlaps its twin, even in place.
+template <class One, class Two>
+HWY_INLINE void sweep(int64_t width, const One& one, const Two& two) {
+  if (HWY_UNLIKELY(width < kLanes)) return one(Partial{0, width});
   const int64_t last = width - kLanes;
-  const bool odd = (width + kLanes - 1) / kLanes % 2 != 0;
-  for (int64_t r = 0; r < count; ++r) {
-    const auto [compute, write] = row(r);
-    if (odd) write(Whole{0}, compute(Whole{0}));
-    for (int64_t at = odd ? kLanes : 0; at < last; at += 2 * kLanes) {
-      const Whole second{HWY_MIN(at + kLanes, last)};
-      const auto a = compute(Whole{at});
-      const auto b = compute(second);
-      write(Whole{at}, a);
-      write(second, b);
-    }
-  }
+  const bool odd = ((width + kLanes - 1) & kLanes) != 0;
+  if (odd) one(Whole{0});
+  for (int64_t at = odd ? kLanes : 0; at < last; at += 2 * kLanes) two(Whole{at}, Whole{HWY_MIN(at + kLanes, last)});
 }
 
+// Runs write(where, compute(where)) along a row.
 template <class Compute, class Write>
-struct Steps {
-  Compute compute;
-  Write write;
-};
-template <class Compute, class Write>
-Steps(Compute, Write) -> Steps<Compute, Write>;
+HWY_INLINE void compute_then_write(int64_t width, const Compute& compute, const Write& write) {
+  sweep(
+      width, [&](auto where) POSENC_INLINE { write(where, compute(where)); },
+      [&](Whole where_a, Whole where_b) POSENC_INLINE {
+        const auto a = compute(where_a);
+        const auto b = compute(where_b);
+        write(where_a, a);
+        write(where_b, b);
+      });
+}
 
-// The usual second step of a sweep.
-template <class Out>
-HWY_INLINE auto writer(const Rows& out, int64_t r) {
-  return [row = out.row<Out>(r), streaming = out.streaming](auto where, VF v)
-             POSENC_INLINE { store(v, row, where, streaming); };
+// Fills a row with compute(where). look_ahead(at) comes before each two vectors.
+template <class Row, class Compute, class LookAhead>
+HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute& compute, const LookAhead& look_ahead) {
+  sweep(
+      width, [&](auto where) POSENC_INLINE { store(compute(where), row, where, streaming); },
+      [&](Whole a, Whole b) POSENC_INLINE {
+        look_ahead(a.at);
+        const Pair both{compute(a), compute(b)};
+        HWY_UNLIKELY(streaming) ? store_two(both, row, a, b, true) : store_two(both, row, a, b, false);
+      });
+}
+template <class Row, class Compute>
+HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute& compute) {
+  write_row(row, width, streaming, compute, [](int64_t /*at*/) POSENC_INLINE {});
 }
 
 // Calls add(where) from `first` to the end of a row, in order. add passes what it sums through fresh().
@@ -69,6 +68,19 @@ HWY_INLINE void accumulate(int64_t first, int64_t width, const Add& add) {
   int64_t at = first;
   for (; at + kLanes <= width; at += kLanes) add(Whole{at});
   if (at < width) add(Overlapping{{width - kLanes}, at + kLanes - width});
+}
+
+// A vector whose lanes sum to a row's total. add(total, where) returns the total with one more vector in it.
+template <class Add>
+HWY_INLINE VF sum_row(int64_t width, const Add& add) {
+  const Floats d;
+  VF totals[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};  // four chains hide the adder's latency
+  int64_t at = 0;
+  for (; at + 4 * kLanes <= width; at += 4 * kLanes) {
+    unrolled<4>([&](auto i) POSENC_INLINE { totals[i] = add(totals[i], Whole{at + i * kLanes}); });
+  }
+  accumulate(at, width, [&](auto where) POSENC_INLINE { totals[0] = add(totals[0], where); });
+  return hn::Add(hn::Add(totals[0], totals[1]), hn::Add(totals[2], totals[3]));
 }
 
 }  // namespace posenc::detail::HWY_NAMESPACE

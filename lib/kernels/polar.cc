@@ -1,4 +1,4 @@
-// Gives real amplitudes their phases.
+#include "kernels/polar.h"
 
 #include "core/highway_targets.h"
 
@@ -13,20 +13,24 @@ namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
 template <class Out, bool kPlanes>
-HWY_NOINLINE void polar_typed(const PolarJob& shared) {
-  const PolarJob job = shared;  // a copy that stores cannot alias
-  sweep(job.count, job.width, [&](int64_t r) POSENC_INLINE {
-    return Steps{[&, x = job.amplitudes.row<const float>(r), row = r * job.phasor_stride](auto where) POSENC_INLINE {
-                   const VF amplitude = load(x, where);
-                   return Pair{hn::Mul(amplitude, load(job.cos + row, where)),
-                               hn::Mul(amplitude, load(job.sin + row, where))};
-                 },
-                 [&, out = job.out.row<Out>(r)](auto where, Pair z) POSENC_INLINE {
-                   if constexpr (!kPlanes) return store_zipped(z.a, z.b, out, where, job.out.streaming);
-                   store(z.a, out, where, job.out.streaming);
-                   store(z.b, out + job.plane_distance, where, job.out.streaming);
-                 }};
-  });
+HWY_NOINLINE void polar_typed(const PolarJob& job) {
+  const bool streaming = job.out.streaming;
+  const int64_t plane_distance = job.plane_distance;
+  for (int64_t r = 0; r < job.count; ++r) {
+    const auto* x = job.amplitudes.row<const float>(r);
+    auto* out = job.out.row<Out>(r);
+    const PhasorRows phasors = job.phasors.from(r, 0);
+    compute_then_write(
+        job.width,
+        [&](auto where) POSENC_INLINE {
+          const VF amplitude = load(x, where);
+          return Pair{hn::Mul(amplitude, load(phasors.cos, where)), hn::Mul(amplitude, load(phasors.sin, where))};
+        },
+        [&](auto where, Pair z) POSENC_INLINE {
+          if constexpr (!kPlanes) return store_zipped(z.a, z.b, out, where, streaming);
+          store_two(z, out, where, shifted(where, plane_distance), streaming);
+        });
+  }
 }
 
 void polar(const PolarJob& job) {
@@ -42,5 +46,5 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace posenc::detail {
 const Kernel<PolarJob> polar_rows = POSENC_BY_TARGET_WITH_BF16(polar);
-}
+}  // namespace posenc::detail
 #endif

@@ -1,4 +1,4 @@
-// Dots a few queries with keys that it rotates in registers.
+#include "kernels/scores.h"
 
 #include "core/highway_targets.h"
 
@@ -19,22 +19,6 @@ using StagedQueries = Pair[kScoredPairsAtOnce / kLanes][kQueriesAtOnce];
 // for each query.
 constexpr int64_t kKeysAtOnce = kLanes == 16 ? 4 : 2;  // more would spill registers
 using Partials = float[kQueriesAtOnce][kLanes / kKeysAtOnce][kLanes];
-
-// The sums of neighbouring lanes of `lower`, then those of `upper`.
-HWY_INLINE VF add_neighbours(VF lower, VF upper) {
-  return hn::Add(hn::ConcatEven(Floats(), upper, lower), hn::ConcatOdd(Floats(), upper, lower));
-}
-
-// Folds vector(first), vector(first + 1), ... into one, where each has 1 / kCount of the lanes. Every lane's sum has
-// the same order.
-template <int64_t kCount, class Vector>
-HWY_INLINE VF fold(const Vector& vector, int64_t first = 0) {
-  if constexpr (kCount == 1) {
-    return vector(first);
-  } else {
-    return add_neighbours(fold<kCount / 2>(vector, first), fold<kCount / 2>(vector, first + kCount / 2));
-  }
-}
 
 template <Channels kChannels, class T, class Where>
 HWY_INLINE Pair load_piece(const T* row, int64_t partner, Where where) {
@@ -71,13 +55,14 @@ template <class T, Channels kChannels, int64_t kQueries, class Last>
 HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, int64_t first, int64_t count, Last last,
                            Partials& partials) {
   constexpr bool kPaired = kChannels != Channels::unpaired;
+  constexpr int64_t kVectors = kPaired ? 2 : 1;
   const int64_t partner = job.partner;
-  const int64_t lookahead = job.lookahead;
-  const int64_t key_step = job.keys.stride;
-  const int64_t phasor_step = job.phasor_stride;
-  const char* row = job.keys.data + first * job.keys.stride;
-  const float* cos = job.cos + first * job.phasor_stride;
-  const float* sin = job.sin + first * job.phasor_stride;
+  const int64_t lookahead = job.lookahead_bytes;
+  const int64_t key_step = job.keys.stride_bytes;
+  const int64_t phasor_step = job.phasors.stride_floats;
+  const char* row = job.keys.data + first * job.keys.stride_bytes;
+  const float* cos = job.phasors.from(first, 0).cos;
+  const float* sin = job.phasors.from(first, 0).sin;
   float* partial = partials[0][first % kLanes / kKeysAtOnce];
   for (const float* end = partial + (count + kKeysAtOnce - 1) / kKeysAtOnce * kLanes; partial != end; partial += kLanes,
                     row += kKeysAtOnce * key_step, cos += kKeysAtOnce * phasor_step, sin += kKeysAtOnce * phasor_step) {
@@ -90,9 +75,7 @@ HWY_NOINLINE void multiply(const ScoresJob& job, const StagedQueries& queries, i
       unrolled<kKeysAtOnce>([&](auto k) POSENC_INLINE {
         const int64_t own = HWY_MIN(k(), count - 1);
         const auto* key = reinterpret_cast<const T*>(row + own * key_step);
-        const auto* ahead = reinterpret_cast<const T*>(row + own * key_step + lookahead);
-        hwy::Prefetch(ahead + (kPaired ? 2 : 1) * where.at);
-        if (kPaired && sizeof(T) * kLanes >= 64) hwy::Prefetch(ahead + 2 * where.at + kLanes);
+        prefetch<kVectors>(reinterpret_cast<const T*>(row + own * key_step + lookahead), kVectors * where.at);
         x[k] = load_piece<kChannels>(key, partner, where);
         if (kPaired)
           x[k] = turned(x[k], in_register(load(cos + own * phasor_step, where)),
@@ -134,7 +117,7 @@ HWY_INLINE void write_scores(const ScoresJob& job, const Partials& partials, Whe
     VF sums = fold<kLanes / kKeysAtOnce>([&](int64_t i) POSENC_INLINE { return hn::Load(Floats(), partials[q][i]); });
     if (job.carry.data != nullptr) sums = hn::Add(sums, load(job.carry.row<const float>(q), keys));
     sums = hn::Mul(sums, hn::Set(Floats(), job.scale));
-    with_value_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE { store(sums, job.out.row<Out>(q), keys); });
+    with_value_type(job.scores.type, [&]<class Out>(Out) POSENC_INLINE { store(sums, job.scores.row<Out>(q), keys); });
   }
 }
 

@@ -7,8 +7,11 @@
 #include <numbers>
 
 #include "core/overlap.h"
-#include "ops/sinusoid_rows.h"
-#include "ops/tiles.h"
+#include "core/split.h"
+#include "kernels/correlate.h"
+#include "kernels/sum.h"
+#include "ops/common/sinusoid_rows.h"
+#include "ops/common/tiles.h"
 
 namespace posenc {
 namespace detail {
@@ -18,6 +21,7 @@ constexpr int64_t kRows = 16;  // located together
 constexpr int64_t kGuesses = 16;
 constexpr int64_t kMostPairs = kTileFloats / (2 * kRows);  // in one step
 static_assert(kGuesses <= kRows);
+constexpr double kMostLength = 0x1p119;  // of a row whose sums fit f32: they are at most sqrt(kMaxChannels) times it
 
 struct LocateCall {
   Target target = 0;
@@ -29,9 +33,9 @@ struct LocateCall {
   double wavelength = 0;  // the slowest
 };
 
-class Worker {
+class Locator {
  public:
-  explicit Worker(const LocateCall& call)
+  explicit Locator(const LocateCall& call)
       : call_(call), sinusoid_(*call.sinusoid), turns_(sinusoid_.ladder.turns.data()) {}
 
   void locate(int64_t sequence, int64_t first, int64_t count) {
@@ -56,19 +60,26 @@ class Worker {
     float energy[kRows] = {};
     sum_rows(call_.target, {rows_, count, call_.rows.width(), Sum::squares, energy});
     const Rows found = call_.found.rows(0, 0, sequence).from(first);
+    const int64_t of_zeros = sinusoid_.spec.zero_position.value_or(-1);
     for (int64_t r = 0; r < count; ++r) {
-      int64_t position = std::isfinite(energy[r]) ? static_cast<int64_t>(best[r]) : -1;
-      const int64_t of_zeros = sinusoid_.spec.zero_position.value_or(-1);
-      if (energy[r] == 0 && of_zeros >= 0 && of_zeros < call_.limit) position = of_zeros;
+      const double length = length_of(r, energy[r]);
+      int64_t position = length < kMostLength ? static_cast<int64_t>(best[r]) : -1;
+      if (length == 0) position = of_zeros >= 0 && of_zeros < call_.limit ? of_zeros : -1;
       if (found.type == DType::i64) found.row<int64_t>(0)[r] = position;
       if (found.type == DType::i32) found.row<int32_t>(0)[r] = static_cast<int32_t>(position);
       if (call_.confidence.empty()) continue;
       call_.confidence.rows(0, 0, sequence).row<float>(0)[first + r] =
-          position < 0 || energy[r] == 0 ? 0 : similarity[r] / std::sqrt(energy[r]);
+          position < 0 || length == 0 ? 0 : static_cast<float>(similarity[r] / length);
     }
   }
 
  private:
+  double length_of(int64_t r, float energy) const {
+    if (is_sound_square(energy)) return std::sqrt(double{energy});
+    return std::sqrt(
+        sum_in_f64(call_.target, {{.data = rows_.row(r), .type = rows_.type}, call_.rows.width()}).squares);
+  }
+
   // The pairs below `end` that turn at most `ratio` times as fast as pair end - 1.
   Range band(int64_t end, double ratio) const {
     int64_t begin = end - 1;
@@ -78,19 +89,27 @@ class Worker {
 
   void fill(double* positions, int64_t count, Range pairs) {
     const Series series = Series::over(positions, count, sinusoid_.spec.offset);
-    const PhaseSource source{&series, &sinusoid_.ladder};
     // The tile's planes are in the row's order, so that the real part of their product is a similarity.
     float* cos = tile_ + (sinusoid_.sine_first() ? kMostPairs : 0);
     float* sin = tile_ + (sinusoid_.sine_first() ? 0 : kMostPairs);
-    fill_phasors(call_.target,
-                 {&source, 0, 0, count, pairs.begin, pairs.size(), PhasorLayout::planes, cos, sin, 2 * kMostPairs});
+    fill_phasors(call_.target, {.source = {.positions = &series, .ladder = &sinusoid_.ladder},
+                                .tokens = {0, 0, count},
+                                .pairs = pairs,
+                                .cos = cos,
+                                .sin = sin,
+                                .stride_floats = 2 * kMostPairs});
   }
 
   void correlate(const Rows& rows, int64_t count, Range pairs) {
     const bool adjacent = sinusoid_.alternates();
-    correlate_rows(call_.target, {rows.from(pairs.begin * (adjacent ? 2 : 1)), count, pairs.size(),
-                                  adjacent ? Channels::adjacent : Channels::half, (sinusoid_.blocks[0].width + 1) / 2,
-                                  tile_, tile_ + kMostPairs, 2 * kMostPairs, real_, imaginary_});
+    correlate_rows(call_.target, {.x = rows.from(pairs.begin * (adjacent ? 2 : 1)),
+                                  .count = count,
+                                  .pairs = pairs.size(),
+                                  .channels = adjacent ? Channels::adjacent : Channels::half,
+                                  .partner = (sinusoid_.blocks[0].width + 1) / 2,
+                                  .phasors = {tile_, tile_ + kMostPairs, 2 * kMostPairs},
+                                  .real = real_,
+                                  .imaginary = imaginary_});
   }
 
   void guess(double (&best)[kRows], double (&runner_up)[kRows]) {
@@ -162,10 +181,10 @@ class Worker {
 };
 
 void locate_share(const LocateCall& call, const Share& share) {
-  Worker worker(call);
+  Locator locator(call);
   for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b) {
     for (int64_t t = share.tokens.begin; t < share.tokens.end; t += kRows)
-      worker.locate(b, t, std::min(kRows, share.tokens.end - t));
+      locator.locate(b, t, std::min(kRows, share.tokens.end - t));
   }
 }
 
@@ -208,7 +227,7 @@ Status locate(const Sinusoid& sinusoid, const View& rows, const MutableView& fou
       (!options.confidence.given() ||
        (read_result(status, "confidence", options.confidence, kFloat, call, call.confidence) &&
         apart(status, call.confidence, call.found)))) {
-    constexpr int64_t kCostPerRow = 32768;
+    constexpr int64_t kCostPerRow = 32768;  // a row takes about as long as writing this many bytes
     split<locate_share>(
         options.threads,
         {call.rows.shape[1], call.rows.shape[2], 1, call.found.payload() / size_of(found.type) * kCostPerRow}, call);

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
-#include "ops/pairs.h"
+#include "core/split.h"
+#include "kernels/scores.h"
+#include "ops/common/computed_phasors.h"
 
 namespace posenc {
 namespace detail {
@@ -10,7 +12,8 @@ namespace {
 
 struct ScoresCall {
   Target target = 0;
-  Pairs pairs;
+  HeadLayout head;
+  Phases phases;
   Tensor queries;
   Tensor keys;
   Tensor out;
@@ -18,23 +21,25 @@ struct ScoresCall {
 };
 
 // Takes the keys a tile of phasors at a time, so that every head and every query shares those phases.
-class Worker {
+class ScoresWalk {
  public:
-  explicit Worker(const ScoresCall& call)
+  explicit ScoresWalk(const ScoresCall& call)
       : call_(call),
         group_(call.queries.shape[2] / call.keys.shape[2]),
-        tile_(call.target, call.pairs.source, call.pairs.count, false) {}
+        phasors_(call.target, call.phases, call.head.pairs, PhasorForm::of(call.phases.positions)) {}
 
   void run(const Share& share) {
-    const int64_t step = tile_.capacity() >= 16 ? tile_.capacity() / 16 * 16 : tile_.capacity();
+    constexpr int64_t kWidestVector = 16;  // the kernel writes scores a vector at a time
+    const int64_t most = phasors_.most_tokens();
+    const int64_t step = most >= kWidestVector ? most / kWidestVector * kWidestVector : most;
     const int64_t queries = call_.queries.shape[1] * group_;  // of one key head
     const Tensor& keys = call_.keys;
     for (int64_t t = share.tokens.begin; t < share.tokens.end; t += step) {
       for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b) {
         const Tokens tokens{b, t, std::min(step, share.tokens.end - t)};
         for (int64_t head = share.heads.begin; head < share.heads.end; ++head) {
-          const int64_t next_block = step * keys.stride[1] - (head - share.heads.begin) * keys.stride[2];
-          const int64_t lookahead = head + 1 < share.heads.end ? keys.stride[2] : next_block;
+          const int64_t next_block = step * keys.stride_bytes[1] - (head - share.heads.begin) * keys.stride_bytes[2];
+          const int64_t lookahead = head + 1 < share.heads.end ? keys.stride_bytes[2] : next_block;
           for (int64_t q = 0; q < queries; q += kQueriesAtOnce)
             score(tokens, head, {q, std::min(q + kQueriesAtOnce, queries)}, lookahead);
         }
@@ -44,14 +49,14 @@ class Worker {
 
  private:
   void score(Tokens tokens, int64_t key_head, Range queries, int64_t lookahead) {
-    const Pairs& pairs = call_.pairs;
+    const HeadLayout& pairs = call_.head;
     int64_t query_offsets[kQueriesAtOnce];
     int64_t out_offsets[kQueriesAtOnce];
     int64_t token = queries.begin / group_;
     int64_t head = queries.begin % group_;
     for (int64_t q = 0; q < queries.size(); ++q) {
-      query_offsets[q] = token * call_.queries.stride[1] + head * call_.queries.stride[2];
-      out_offsets[q] = token * call_.out.stride[1] + head * call_.out.stride[2];
+      query_offsets[q] = token * call_.queries.stride_bytes[1] + head * call_.queries.stride_bytes[2];
+      out_offsets[q] = token * call_.out.stride_bytes[1] + head * call_.out.stride_bytes[2];
       if (++head == group_) head = 0, ++token;
     }
     const int64_t b = tokens.sequence;
@@ -62,16 +67,26 @@ class Worker {
     const Rows key_rows = call_.keys.rows(b, tokens.first, key_head, 1);
 
     // Each piece adds to the sums of those before it, and the last one writes the output.
-    const Rows sums = Rows::of(sums_, Tile::kMostTokens);
+    const Rows sums = Rows::of(sums_, Phasors::kMostTokens);
     Rows carry;
     int64_t channels_left = call_.keys.width();
     const auto add = [&](Channels of_queries, int64_t query_channel, Channels of_keys, int64_t key_channel,
-                         int64_t size, int64_t partner, Tile::Phasors phasors) {
+                         int64_t size, int64_t partner, PhasorRows phasors) {
       channels_left -= of_keys == Channels::unpaired ? size : 2 * size;
       const bool last = channels_left == 0;
-      score_keys(call_.target, {query_rows.from(query_channel), key_rows.from(key_channel), carry,
-                                last ? out_rows : sums, queries.size(), tokens.count, size, of_queries, of_keys,
-                                partner, phasors.cos, phasors.sin, phasors.stride, last ? call_.scale : 1, lookahead});
+      score_keys(call_.target, {.queries = query_rows.from(query_channel),
+                                .keys = key_rows.from(key_channel),
+                                .carry = carry,
+                                .scores = last ? out_rows : sums,
+                                .query_count = queries.size(),
+                                .key_count = tokens.count,
+                                .size = size,
+                                .query_channels = of_queries,
+                                .key_channels = of_keys,
+                                .partner = partner,
+                                .phasors = phasors,
+                                .scale = last ? call_.scale : 1,
+                                .lookahead_bytes = lookahead});
       carry = sums;
     };
     const bool half_queries = pairs.pairing != Pairing::adjacent;
@@ -80,22 +95,23 @@ class Worker {
       add(half_queries ? Channels::half : Channels::adjacent,
           half_queries ? piece.half_channel : piece.adjacent_channel, half_keys ? Channels::half : Channels::adjacent,
           half_keys ? piece.half_channel : piece.adjacent_channel, piece.pairs, piece.partner,
-          tile_.get(tokens, piece.first_pair, static_cast<float>(pairs.magnitude)));
+          phasors_.rows(phasors_.window(tokens, piece.first_pair, static_cast<float>(call_.phases.magnitude)),
+                        piece.first_pair));
     });
     for (int64_t c = pairs.unrotated.begin; c < pairs.unrotated.end; c += kScoredPairsAtOnce) {
       add(Channels::unpaired, c, Channels::unpaired, c, std::min(kScoredPairsAtOnce, pairs.unrotated.end - c), 0, {});
     }
   }
 
-  using Tile = PhasorTile<2 * kTileFloats>;
+  using Phasors = ComputedPhasors<2 * kTileFloats>;
 
   const ScoresCall& call_;
   int64_t group_;
-  alignas(64) float sums_[kQueriesAtOnce * Tile::kMostTokens];
-  Tile tile_;
+  alignas(64) float sums_[kQueriesAtOnce * Phasors::kMostTokens];
+  Phasors phasors_;
 };
 
-void score_share(const ScoresCall& call, const Share& share) { Worker(call).run(share); }
+void score_share(const ScoresCall& call, const Share& share) { ScoresWalk(call).run(share); }
 
 }  // namespace
 }  // namespace detail
@@ -118,8 +134,8 @@ Status scores(detail::RotaryArgument encoding, const Positions& key_positions, c
       has_size(status, call.out, 0, "sequences", q.shape[0]) && has_size(status, call.out, 1, "queries", q.shape[1]) &&
       has_size(status, call.out, 2, "heads", q.shape[2]) && has_size(status, call.out, 3, "keys", k.shape[1]) &&
       writable(status, call.out) &&
-      read_pairs(status, encoding, false, "key_positions", key_positions, k, call.pairs) &&
-      apart_from_all(status, call.out, q, k) && call.pairs.apart_from(status, call.out) && !call.out.empty()) {
+      read_encoding(status, encoding, "key_positions", key_positions, k, call.head, call.phases) &&
+      apart_from_all(status, call.out, q, k) && call.phases.apart_from(status, call.out) && !call.out.empty()) {
     const int64_t cost = std::max(k.payload(), call.out.payload() / 8 * k.width());
     split<score_share>(options.threads, {k.shape[0], k.shape[1], k.shape[2], cost}, call);
   }

@@ -1,8 +1,11 @@
 #include "posenc/table.h"
 
 #include "core/overlap.h"
-#include "ops/sinusoid_rows.h"
-#include "ops/tiles.h"
+#include "core/split.h"
+#include "kernels/combine.h"
+#include "ops/common/memory.h"
+#include "ops/common/sinusoid_rows.h"
+#include "ops/common/tiles.h"
 
 namespace posenc {
 namespace detail {
@@ -21,17 +24,21 @@ struct TableCall {
 
 void fill_planes(const TableCall& call, Tokens tokens, Range channels, const Rows (&to)[2]) {
   if (call.sinusoid) return fill_sinusoid_rows(call.target, *call.sinusoid, call.positions, tokens, channels, to[0]);
-  const PhaseSource source{&call.positions, &call.rotary->ladder};
-  fill_phasors(call.target,
-               {&source, tokens.sequence, tokens.first, tokens.count, channels.begin, channels.size(),
-                PhasorLayout::planes, to[0].row<float>(0), to[1].row<float>(0), to[0].stride / int64_t{sizeof(float)},
-                static_cast<float>(call.rotary->magnitude), false, to[0].streaming && to[1].streaming});
+  fill_phasors(call.target, {.source = {.positions = &call.positions, .ladder = &call.rotary->ladder},
+                             .tokens = tokens,
+                             .pairs = channels,
+                             .cos = to[0].row<float>(0),
+                             .sin = to[1].row<float>(0),
+                             .stride_floats = to[0].stride_bytes / int64_t{sizeof(float)},
+                             .scale = static_cast<float>(call.rotary->magnitude),
+                             .streaming = to[0].streaming && to[1].streaming});
 }
 
 void fill_share(const TableCall& call, const Share& share) {
   const Tensor& first = call.planes[0];
   const Tensor& last = call.planes[call.plane_count() - 1];
-  const bool direct = first.type == DType::f32 && last.type == DType::f32 && first.stride[2] == last.stride[2];
+  const bool direct =
+      first.type == DType::f32 && last.type == DType::f32 && first.stride_bytes[2] == last.stride_bytes[2];
   const int64_t room = kTileFloats / call.plane_count();
   const int64_t window = direct ? first.width() : std::min(first.width(), room);
   const int64_t step = direct ? kMaxTileRows : rows_per_tile(window, room);

@@ -222,7 +222,9 @@ std::array<Expected, 2> locate(const Sinusoid& sinusoid, const View& rows, int64
       const double* x = &values[r * width];
       const double lengths = std::sqrt(dot(x, x) * dot(row.data(), row.data()));
       const double cosine = lengths == 0 ? 0 : dot(x, row.data()) / lengths;
-      if (!std::isfinite(cosine) || (p > 0 && cosine <= similarity[r].value)) continue;
+      const bool both_zero = dot(x, x) == 0 && dot(row.data(), row.data()) == 0;
+      if (both_zero) found[r].value = static_cast<double>(p);
+      if (dot(x, x) == 0 || !std::isfinite(cosine) || (p > 0 && cosine <= similarity[r].value)) continue;
       found[r].value = static_cast<double>(p);
       similarity[r].value = cosine;
     }

@@ -1,4 +1,4 @@
-// The reference for rotary tables, rotate(), shift() and scores().
+// The reference for rotary tables, rotate(), store(), shift() and scores().
 
 #include <algorithm>
 
@@ -31,8 +31,12 @@ double inverse_rms(const Row& row, float epsilon) {
 // A Rotary or a CosSinTable, at some positions.
 class Rotation {
  public:
-  Rotation(detail::RotaryArgument encoding, const Positions& positions, int64_t head_dim)
-      : places_(positions),
+  // No pair turns.
+  Rotation() : magnitude(1), places_(Positions::constant(0)), cos_(View()), sin_(View()) {}
+
+  Rotation(detail::RotaryArgument encoding, const Positions& positions, int64_t head_dim, bool inverse = false)
+      : inverse_(inverse),
+        places_(positions),
         cos_(encoding.table ? encoding.table->cos : View()),
         sin_(encoding.table ? encoding.table->sin : View()) {
     if (encoding.table) {
@@ -44,28 +48,35 @@ class Rotation {
       spec = encoding.rotary->spec();
       waves_ = waves_of(spec);
     }
-    magnitude = magnitude_of(spec.scaling);
+    magnitude = inverse ? 1 / magnitude_of(spec.scaling) : magnitude_of(spec.scaling);
   }
 
-  std::vector<Phasor> phasors(int64_t b, int64_t t, bool inverse = false) const {
+  std::vector<Phasor> phasors(int64_t b, int64_t t) const {
     std::vector<Phasor> all;
     for (int64_t i = 0; i < spec.rotary_dim / 2; ++i) {
       const double p = places_.at(b, t, waves_.empty() ? 0 : waves_[i].axis);
       all.push_back(waves_.empty() ? Phasor{cos_(static_cast<int64_t>(p), i), sin_(static_cast<int64_t>(p), i), 0x1p-23}
                                    : phasor(p, waves_[i].frequency, places_.real()));
-      if (inverse) all.back().sin = -all.back().sin;
+      Phasor& last = all.back();
+      if (inverse_) last.sin = -last.sin;
+      if (inverse_ && waves_.empty()) {  // 1 / z is conj(z) / |z|^2, with three more roundings
+        const double squared = last.cos * last.cos + last.sin * last.sin;
+        last = {last.cos / squared, last.sin / squared, last.bound + 3 * kUnit / std::sqrt(squared)};
+      }
     }
     return all;
   }
 
   // `relative` is the relative error that the input already has.
   Row apply(const Row& x, const std::vector<Phasor>& phasors, double scale = 1, double relative = 0) const {
+    const bool reads_half = spec.pairing == Pairing::half;
+    const bool writes_half = spec.pairing != Pairing::adjacent;
     Row y;
     for (const Bounded& each : x)
       y.push_back({scale * each.value, ((scale == 1 ? 0 : kUnit) + relative) * std::abs(scale * each.value)});
     for (int64_t i = 0; i < spec.rotary_dim / 2; ++i) {
-      const auto [a, b] = channels(i, spec.pairing == Pairing::half);
-      const auto [first, second] = channels(i, spec.pairing != Pairing::adjacent);
+      const auto [a, b] = channels(i, inverse_ ? writes_half : reads_half);
+      const auto [first, second] = channels(i, inverse_ ? reads_half : writes_half);
       Phasor p = phasors[i];
       p.bound += relative * std::max({1.0, std::abs(p.cos), std::abs(p.sin)});
       const std::array<Bounded, 2> turned = turn(x[a].value, x[b].value, p, scale * magnitude);
@@ -87,6 +98,7 @@ class Rotation {
     return {first, first + per_block};
   }
 
+  bool inverse_ = false;
   Places places_;
   Array cos_;
   Array sin_;
@@ -103,14 +115,14 @@ Expected rotate_all(const Rotation& rotation, const View& in, const View& out, c
   for (int64_t b = 0; b < batch; ++b) {
     for (int64_t t = 0; t < tokens; ++t) {
       const int64_t place = slots.given() ? slots.index(b, t) : b * tokens + t;
-      const std::vector<Phasor> phasors = rotation.phasors(b, t, options.inverse);
+      const std::vector<Phasor> phasors = rotation.phasors(b, t);
       for (int64_t h = 0; place >= 0 && h < heads; ++h) {
         Row row = row_of(x, b, t, h);
         if (options.norm) {
           const bool after = options.norm->order == NormOrder::after_rotation;
           const double factor = inverse_rms(after ? rotation.apply(row, phasors) : row, options.norm->epsilon);
           for (int64_t c = 0; c < width; ++c)
-            row[c].value *= factor * (gain.given() ? options.norm->gain_offset + gain(0, c) : 1);
+            row[c].value *= factor * (gain.given() ? options.norm->gain_offset + gain(h, c) : 1);
         }
         row = rotation.apply(row, phasors, options.scale,
                              options.norm ? (static_cast<double>(width) / 2 + 24) * kUnit : 0);
@@ -140,14 +152,28 @@ std::array<Expected, 2> fill_table(const Rotary& rotary, const Positions& positi
 
 Expected rotate(detail::RotaryArgument encoding, const Positions& positions, const View& in, const View& out,
                 const RotateOptions& options) {
-  return rotate_all(Rotation(encoding, positions, in.shape[in.rank - 1]), in, out, options);
+  return rotate_all(Rotation(encoding, positions, in.shape[in.rank - 1], options.inverse), in, out, options);
+}
+
+Expected store(const View& in, const View& out, const StoreOptions& options) {
+  return rotate_all(Rotation(), in, out, {.scale = options.scale, .norm = options.norm, .slots = options.slots});
 }
 
 Expected shift(const Rotary& rotary, const Positions& distances, const View& in) {
   Rotation rotation(rotary, distances, 0);
   rotation.magnitude = 1;
   if (rotation.spec.pairing == Pairing::deinterleave) rotation.spec.pairing = Pairing::half;
-  return rotate_all(rotation, in, in, {});
+  Expected moved = rotate_all(rotation, in, in, {});
+  const Array x(in);
+  const Places places(distances);
+  const int64_t per_token = x.shape[2] * x.shape[3];
+  const int64_t axes = distances.kind() == Positions::Kind::axes ? distances.values().shape[0] : 1;
+  for (int64_t token = 0; token < x.shape[0] * x.shape[1]; ++token) {
+    bool still = true;
+    for (int64_t axis = 0; axis < axes; ++axis) still &= places.at(token / x.shape[1], token % x.shape[1], axis) == 0;
+    if (still) std::copy_n(x.values.begin() + token * per_token, per_token, moved.values.begin() + token * per_token);
+  }
+  return moved;
 }
 
 Expected shift(const Sinusoid& sinusoid, const Positions& distances, const View& in, const ShiftOptions& options) {

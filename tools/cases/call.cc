@@ -12,6 +12,7 @@ Status Call::run(Threads threads) const {
     case Verb::shift_sinusoid: return shift(*sinusoid, positions, first.in, first.out, shift_options(threads));
     case Verb::rotate: return rotate(rotary_encoding(), positions, first.in, first.out, rotate_options(first, threads));
     case Verb::rotate_qk: return rotate_qk(rotary_encoding(), positions, first, second, {inverse, threads});
+    case Verb::store: return store(first.in, first.out, store_options(threads));
     case Verb::shift_rotary: return shift(*rotary, positions, first.in, first.out, {.threads = threads});
     case Verb::scores:
       return scores(rotary_encoding(), positions, first.in, second.in, first.out, {first.scale, threads});
@@ -21,6 +22,17 @@ Status Call::run(Threads threads) const {
   EmbedOptions with_threads = options;
   with_threads.threads = threads;
   return embed(row_encoding(), positions, first.in, second.in, first.out, with_threads);
+}
+
+Result<RotatePlan> Call::plan() const {
+  if (verb == Verb::rotate_qk)
+    return RotatePlan::create(rotary_encoding(), positions, first, second, {.inverse = inverse});
+  return RotatePlan::create(rotary_encoding(), positions, first.in, first.out, rotate_options(first));
+}
+
+Status Call::run(const RotatePlan& plan, Threads threads) const {
+  if (verb == Verb::rotate_qk) return plan.run(buffers_of(first), buffers_of(second), threads);
+  return plan.run(buffers_of(first), threads);
 }
 
 std::vector<reference::Expected> Call::expected() const {
@@ -35,6 +47,7 @@ std::vector<reference::Expected> Call::expected() const {
     case Verb::shift_sinusoid: return {reference::shift(*sinusoid, positions, first.in, shift_options())};
     case Verb::rotate: return {rotated(first)};
     case Verb::rotate_qk: return {rotated(first), rotated(second)};
+    case Verb::store: return {reference::store(first.in, first.out, store_options())};
     case Verb::shift_rotary: return {reference::shift(*rotary, positions, first.in)};
     case Verb::scores: return {reference::scores(rotary_encoding(), positions, first.in, second.in, {first.scale})};
     case Verb::locate: return both(reference::locate(*sinusoid, first.in, limit));

@@ -16,14 +16,21 @@ enum class Verb {
   shift_sinusoid,
   rotate,
   rotate_qk,
+  store,
   shift_rotary,
   scores,
   locate
 };
 inline constexpr const char* kVerbNames[] = {"sinusoid table", "rotary table", "encode",    "embed",
-                                             "shift sinusoid", "rotate",       "rotate_qk", "shift rotary",
-                                             "scores",         "locate"};
+                                             "shift sinusoid", "rotate",       "rotate_qk", "store",
+                                             "shift rotary",   "scores",       "locate"};
 inline constexpr int kVerbCount = std::size(kVerbNames);
+
+inline RotateBuffers buffers_of(const RotateOperand& operand) {
+  return {.in = operand.in.data,
+          .out = const_cast<void*>(operand.out.data),
+          .gain = operand.norm ? operand.norm->gain.data : nullptr};
+}
 
 // A call of any verb, as data: it can be run, put to the reference, or changed first.
 struct Call {
@@ -56,7 +63,17 @@ struct Call {
     return {inverse, operand.scale, operand.norm, operand.slots, threads};
   }
 
+  StoreOptions store_options(Threads threads = {}) const {
+    return {.scale = first.scale, .norm = first.norm, .slots = first.slots, .threads = threads};
+  }
+
   Status run(Threads threads = {}) const;
+
+  // For rotate and rotate_qk.
+  bool can_be_planned() const { return verb == Verb::rotate || verb == Verb::rotate_qk; }
+  Result<RotatePlan> plan() const;
+  Status run(const RotatePlan& plan, Threads threads = {}) const;
+
   // For first.out and, if the verb has one, second.out. Ask before running.
   std::vector<reference::Expected> expected() const;
   reference::Deviation compare(const std::vector<reference::Expected>& expected) const;

@@ -41,6 +41,10 @@ class Drawer {
         operand(call_.first, call_.verb != Verb::shift_rotary);
         call_.inverse = dice_.one_in(4);
         break;
+      case Verb::store:
+        width_ -= dice_.between(0, 1);
+        operand(call_.first, true);
+        break;
       case Verb::scores: scores(); break;
       case Verb::locate: located(); break;
     }
@@ -153,9 +157,10 @@ class Drawer {
     if (!with_stages) return;
     operand.scale = scale();
     if (dice_.one_in(3)) {
-      operand.norm = dice_.one_in(3)
-                         ? RmsNorm{.order = dice_.pick({NormOrder::before_rotation, NormOrder::after_rotation})}
-                         : RmsNorm{values({width_}), 1e-5F, dice_.pick({0.0F, 1.0F})};
+      operand.norm =
+          dice_.one_in(3)
+              ? RmsNorm{.order = dice_.pick({NormOrder::before_rotation, NormOrder::after_rotation})}
+              : RmsNorm{dice_.one_in(3) ? values({heads, width_}) : values({width_}), 1e-5F, dice_.pick({0.0F, 1.0F})};
     }
     if (dice_.one_in(4)) {
       const int64_t capacity = batch_ * tokens_ + 2;

@@ -132,6 +132,16 @@ posenc_embed_options to_c(const EmbedOptions& o, posenc_threads threads) {
           threads};
 }
 
+posenc_rotary_encoding to_c(const CosSinTable& table, const posenc_rotary* rotary) {
+  posenc_rotary_encoding encoding;
+  posenc_rotary_encoding_init(&encoding, rotary);
+  if (rotary != nullptr) return encoding;
+  return {sizeof encoding, nullptr, to_c(table.cos), to_c(table.sin), number(table.pairing), number(table.span)};
+}
+
+posenc_threads to_c(Threads threads) { return {number(threads.kind()), threads.index(), threads.count()}; }
+posenc_rotate_buffers to_c(const RotateBuffers& buffers) { return {buffers.in, buffers.out, buffers.gain}; }
+
 }  // namespace
 
 std::function<posenc_status()> through_c(const Call& call, Threads threads) {
@@ -140,25 +150,22 @@ std::function<posenc_status()> through_c(const Call& call, Threads threads) {
   const PositionTable table = call.table.value_or(PositionTable());
   const posenc_row_encoding rows{sizeof rows, sinusoid.get(), to_c(table.rows), table.offset,
                                  number(!sinusoid && !call.table)};
-  const posenc_rotary_encoding turns{sizeof turns,
-                                     rotary.get(),
-                                     to_c(call.cos_sin.cos),
-                                     to_c(call.cos_sin.sin),
-                                     rotary ? POSENC_UNSET : number(call.cos_sin.pairing),
-                                     rotary ? POSENC_UNSET : number(call.cos_sin.span)};
+  const posenc_rotary_encoding turns = to_c(call.cos_sin, rotary.get());
   const posenc_positions at = to_c(call.positions);
   const posenc_view in = to_c(call.first.in);
   const posenc_view out = to_c(call.first.out);
   const posenc_view in2 = to_c(call.second.in);
   const posenc_view out2 = to_c(call.second.out);
 
-  const posenc_threads who{number(threads.kind()), threads.index(), threads.count()};
+  const posenc_threads who = to_c(threads);
   const posenc_table_options tabled{sizeof tabled, who};
   const posenc_embed_options embedded = to_c(call.options, who);
   const posenc_encode_options encoded{sizeof encoded, embedded.combine, embedded.scale, embedded.dropout, who};
   const posenc_shift_options shifted{sizeof shifted, embedded.combine, embedded.frequencies, in2, who};
   const posenc_rotate_options q = to_c(call.rotate_options(call.first), who);
   const posenc_rotate_options k = to_c(call.rotate_options(call.second), who);
+  const posenc_store_options stored{sizeof stored,      q.scale,     q.norm,  q.norm_epsilon,
+                                    q.norm_gain_offset, q.norm_gain, q.slots, who};
   const posenc_scores_options scored{sizeof scored, call.first.scale, who};
   const posenc_locate_options located{sizeof located, call.limit, out2, who};
 
@@ -171,10 +178,28 @@ std::function<posenc_status()> through_c(const Call& call, Threads threads) {
       case Verb::shift_sinusoid: return posenc_shift_sinusoid(sinusoid.get(), &at, &in, &out, &shifted);
       case Verb::rotate: return posenc_rotate(&turns, &at, &in, &out, &q);
       case Verb::rotate_qk: return posenc_rotate_qk(&turns, &at, &in, &out, &in2, &out2, &q, &k);
+      case Verb::store: return posenc_store(&in, &out, &stored);
       case Verb::shift_rotary: return posenc_shift_rotary(rotary.get(), &at, &in, &out, &shifted);
       case Verb::scores: return posenc_scores(&turns, &at, &in, &in2, &out, &scored);
       default: return posenc_locate(sinusoid.get(), &in, &out, &located);
     }
+  };
+}
+
+std::function<posenc_status()> planned_through_c(const Call& call, Threads threads) {
+  const auto rotary = call.rotary ? to_c(call.rotary->spec()) : nullptr;
+  const posenc_rotary_encoding turns = to_c(call.cos_sin, rotary.get());
+  const posenc_positions at = to_c(call.positions);
+  const posenc_view views[] = {to_c(call.first.in), to_c(call.first.out), to_c(call.second.in), to_c(call.second.out)};
+  const posenc_rotate_options q = to_c(call.rotate_options(call.first), to_c(Threads()));
+  const posenc_rotate_options k = to_c(call.rotate_options(call.second), to_c(Threads()));
+  const bool both = call.verb == Verb::rotate_qk;
+  posenc_rotate_plan* made = nullptr;
+  must(both ? posenc_rotate_qk_plan_create(&turns, &at, &views[0], &views[1], &views[2], &views[3], &q, &k, &made)
+            : posenc_rotate_plan_create(&turns, &at, &views[0], &views[1], &q, &made));
+  return [plan = std::shared_ptr<posenc_rotate_plan>(made, posenc_rotate_plan_destroy), both, who = to_c(threads),
+          first = to_c(buffers_of(call.first)), second = to_c(buffers_of(call.second))] {
+    return posenc_rotate_plan_run(plan.get(), &first, both ? &second : nullptr, &who);
   };
 }
 

@@ -1,4 +1,4 @@
-#include "ops/sinusoid_rows.h"
+#include "ops/common/sinusoid_rows.h"
 
 #include <algorithm>
 
@@ -38,8 +38,7 @@ class BlockWriter {
   void run(PhasorLayout layout, int64_t pair, int64_t pairs, float* cos, float* sin) {
     if (pairs <= 0) return;
     job_.layout = layout;
-    job_.first_pair = block_.first_pair + pair;
-    job_.pairs = pairs;
+    job_.pairs = {block_.first_pair + pair, block_.first_pair + pair + pairs};
     job_.cos = cos;
     job_.sin = sin;
     fill_phasors(target_, job_);
@@ -55,20 +54,11 @@ class BlockWriter {
 
 void fill_sinusoid_rows(Target target, const SinusoidData& sinusoid, const Series& positions, Tokens tokens,
                         Range channels, const Rows& out) {
-  const PhaseSource source{&positions, &sinusoid.ladder};
-  const PhasorJob job{&source,
-                      tokens.sequence,
-                      tokens.first,
-                      tokens.count,
-                      0,
-                      0,
-                      PhasorLayout::planes,
-                      nullptr,
-                      nullptr,
-                      out.stride / int64_t{sizeof(float)},
-                      1,
-                      false,
-                      out.streaming};
+  const PhasorJob job{.source = {.positions = &positions, .ladder = &sinusoid.ladder},
+                      .tokens = tokens,
+                      .pairs = {},
+                      .stride_floats = out.stride_bytes / int64_t{sizeof(float)},
+                      .streaming = out.streaming};
   for (const Block& block : sinusoid.blocks) {
     const Range part{std::max(channels.begin, block.channel), std::min(channels.end, block.end())};
     if (part.size() <= 0) continue;

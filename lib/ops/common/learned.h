@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/overlap.h"
-#include "kernels/kernels.h"
+#include "kernels/phasors.h"
 
 namespace posenc::detail {
 
@@ -11,7 +11,7 @@ struct Learned {
   Tensor phases;
 
   bool given() const { return !frequencies.empty() || !phases.empty(); }
-  bool per_token() const { return frequencies.stride[2] != 0 || phases.stride[2] != 0; }
+  bool per_token() const { return frequencies.stride_bytes[2] != 0 || phases.stride_bytes[2] != 0; }
 
   LearnedRows rows(const int64_t* ids) const {
     return {frequencies.rows_at(ids), phases.rows_at(ids), frequencies.width() == 1, phases.width() == 1};

@@ -1,12 +1,13 @@
-#include "ops/pairs.h"
+#include "ops/common/phases.h"
 
 namespace posenc::detail {
 
-bool read_cos_sin_table(Status& status, const CosSinTable& table, const Tensor& heads, Pairs& pairs) {
+bool read_cos_sin_table(Status& status, const CosSinTable& table, const Tensor& heads, HeadLayout& layout,
+                        Phases& phases) {
   constexpr Form kPlane{kValues, 2, 2, "[length, pairs]"};
-  const Tensor& cos = pairs.cos;
-  const Tensor& sin = pairs.sin;
-  if (!(read(status, "cos", table.cos, kPlane, pairs.cos) && read(status, "sin", table.sin, kPlane, pairs.sin) &&
+  const Tensor& cos = phases.cos;
+  const Tensor& sin = phases.sin;
+  if (!(read(status, "cos", table.cos, kPlane, phases.cos) && read(status, "sin", table.sin, kPlane, phases.sin) &&
         has_size(status, sin, 2, "rows", cos.shape[2]) && has_size(status, sin, 3, "pairs", cos.width()) &&
         (cos.type == sin.type || refuse(status, StatusCode::invalid_argument, "cos and sin must have one type")) &&
         within_channel_limit(status, heads) &&
@@ -19,12 +20,11 @@ bool read_cos_sin_table(Status& status, const CosSinTable& table, const Tensor& 
     return false;
   }
   const int64_t span = 2 * cos.width();
-  pairs.source.cos = &cos;
-  pairs.source.sin = &sin;
-  pairs.table_block = {table.span == Span::leading ? 0 : heads.width() - span, span, 0};
-  pairs.set_blocks(&pairs.table_block, 1, heads.width());
-  pairs.pairing = table.pairing;
-  pairs.magnitude = 1;
+  layout =
+      HeadLayout::of_span(table.span == Span::leading ? 0 : heads.width() - span, span, heads.width(), table.pairing);
+  phases.ladder = nullptr;
+  phases.magnitude = 1;
+  phases.unit_length = false;
   return true;
 }
 

@@ -1,9 +1,9 @@
-// Fills f32 tiles with (cos, sin), from each source of phases.
+#include "kernels/phasors.h"
 
 #include "core/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/phasor.cc"
+#define HWY_TARGET_INCLUDE "kernels/phasors.cc"
 #include <hwy/foreach_target.h>
 
 #include "kernels/loops-inl.h"
@@ -17,21 +17,24 @@ namespace {
 template <class PhasorsOf>
 HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool scaled, bool negate_sin,
                               const PhasorsOf& phasors_of) {
-  const int64_t stride = job.stride;
-  float* const cos = job.cos;
-  float* const sin = job.sin;
+  const int64_t pairs = job.pairs.size();
   const bool streaming = job.streaming;
   const VF cos_scale = hn::Set(Floats(), job.scale);
   const VF sin_scale = hn::Set(Floats(), negate_sin ? -job.scale : job.scale);
-  sweep(job.count, job.pairs, [&](int64_t r) POSENC_INLINE {
-    return Steps{phasors_of(r), [&, row = r * stride](auto where, Pair p) POSENC_INLINE {
-                   if (scaled) p = {hn::Mul(p.a, cos_scale), hn::Mul(p.b, sin_scale)};
-                   if (layout == PhasorLayout::sin_cos) return store_zipped(p.b, p.a, sin + row, where, streaming);
-                   if (layout == PhasorLayout::cos_sin) return store_zipped(p.a, p.b, cos + row, where, streaming);
-                   if (layout != PhasorLayout::sines) store(p.a, cos + row, where, streaming);
-                   if (layout != PhasorLayout::cosines) store(p.b, sin + row, where, streaming);
-                 }};
-  });
+  for (int64_t r = 0; r < job.tokens.count; ++r) {
+    const int64_t row = r * job.stride_floats;
+    compute_then_write(pairs, phasors_of(r), [&, cos = job.cos, sin = job.sin](auto where, Pair p) POSENC_INLINE {
+      if (scaled) p = {hn::Mul(p.a, cos_scale), hn::Mul(p.b, sin_scale)};
+      if (layout == PhasorLayout::sin_cos) return store_zipped(p.b, p.a, sin + row, where, streaming);
+      if (layout == PhasorLayout::cos_sin) return store_zipped(p.a, p.b, cos + row, where, streaming);
+      if (layout == PhasorLayout::spread) {
+        store_zipped(p.a, p.a, cos + row, where, false);
+        return store_zipped(hn::Neg(p.b), p.b, sin + row, where, false);
+      }
+      if (layout != PhasorLayout::sines) store(p.a, cos + row, where, streaming);
+      if (layout != PhasorLayout::cosines) store(p.b, sin + row, where, streaming);
+    });
+  }
 }
 
 // The phase is bits 32 to 63 of position * fraction: the whole turns overflow and are gone.
@@ -39,12 +42,12 @@ HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool sc
 template <bool kSeveralAxes, bool kUsual = false, PhasorLayout kLayout = PhasorLayout::planes>
 HWY_NOINLINE void from_integers(const PhasorJob& job) {
   const Ints d;
-  const Series::Reader positions = job.source->positions->reader(job.sequence, job.token);
-  const Ladder& ladder = *job.source->ladder;
-  const int32_t* high = ladder.high.data() + job.first_pair;
-  const int32_t* low = ladder.low.data() + job.first_pair;
-  const int32_t* axis = ladder.axis.data() + job.first_pair;
-  const int64_t axes = kSeveralAxes ? job.source->positions->axes() : 1;
+  const Series::Reader positions = job.source.positions->reader(job.tokens.sequence, job.tokens.first);
+  const Ladder& ladder = *job.source.ladder;
+  const int32_t* high = ladder.high.data() + job.pairs.begin;
+  const int32_t* low = ladder.low.data() + job.pairs.begin;
+  const int32_t* axis = ladder.axis.data() + job.pairs.begin;
+  const int64_t axes = kSeveralAxes ? job.source.positions->axes() : 1;
   const int64_t sign = job.inverse ? -1 : 1;
   int32_t coordinates[kMaxAxes];
   write_phasors(job, kUsual ? kLayout : job.layout, !kUsual, false, [&](int64_t r) POSENC_INLINE {
@@ -60,9 +63,6 @@ HWY_NOINLINE void from_integers(const PhasorJob& job) {
   });
 }
 
-using Doubles = hn::Repartition<double, Floats>;
-using VD = hn::Vec<Doubles>;
-
 // Adding 1.5 * 2^20 leaves the fraction of a turn in the low 32 bits of each double.
 HWY_INLINE VU fraction_bits(VD turns) {
   return hn::BitCast(Words(), hn::Add(hn::Sub(turns, hn::Round(turns)), hn::Set(Doubles(), 0x1.8p20)));
@@ -71,18 +71,18 @@ HWY_INLINE VU fraction_bits(VD turns) {
 template <class Where>
 HWY_INLINE VF load_learned(const Rows& rows, int64_t r, bool one_value, int64_t first_pair, Where where) {
   if (rows.data == nullptr) return hn::Zero(Floats());
-  if (one_value) return hn::BroadcastLane<0>(load_any(rows.type, rows.row(r), Partial{0, 1}));
-  return load_any(rows.type, rows.row(r) + first_pair * size_of(rows.type), where);
+  if (one_value) return hn::BroadcastLane<0>(load(as_row<Any>(rows, r), Partial{0, 1}));
+  return load(as_row<Any>(rows, r), shifted(where, first_pair));
 }
 
 // Real positions and learned angles: the phase is formed in f64, half a vector at a time.
 template <bool kLearned>
 HWY_NOINLINE void from_reals(const PhasorJob& job) {
   const Doubles d;
-  const Series& positions = *job.source->positions;
-  const Ladder* ladder = job.source->ladder;
-  const LearnedRows learned = kLearned ? *job.source->learned : LearnedRows{};
-  const int64_t first = job.first_pair;
+  const Series& positions = *job.source.positions;
+  const Ladder* ladder = job.source.ladder;
+  const LearnedRows learned = kLearned ? *job.source.learned : LearnedRows{};
+  const int64_t first = job.pairs.begin;
   const int64_t axes = positions.axes();
   const VD turns_per_radian = hn::Set(d, 0.15915494309189535);
   double coordinates[kMaxAxes] = {};
@@ -98,7 +98,7 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
     return fraction_bits(kLearned ? hn::MulAdd(offset, turns_per_radian, turns) : turns);
   };
   write_phasors(job, job.layout, true, job.inverse, [&](int64_t r) POSENC_INLINE {
-    for (int64_t a = 0; a < axes; ++a) coordinates[a] = positions.real(job.sequence, job.token + r, a);
+    for (int64_t a = 0; a < axes; ++a) coordinates[a] = positions.real(job.tokens.sequence, job.tokens.first + r, a);
     return [&, r](auto where) POSENC_INLINE {
       const VF frequency = load_learned(learned.frequencies, r, learned.one_frequency, first, where);
       const VF offset = load_learned(learned.phases, r, learned.one_phase, first, where);
@@ -114,18 +114,24 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
 }
 
 HWY_NOINLINE void from_table(const PhasorJob& job) {
-  const Series::Reader positions = job.source->positions->reader(job.sequence, job.token);
-  const Rows cos = job.source->cos->rows(0, 0, 0).from(job.first_pair);
-  const Rows sin = job.source->sin->rows(0, 0, 0).from(job.first_pair);
+  const Series::Reader positions = job.source.positions->reader(job.tokens.sequence, job.tokens.first);
+  const Rows cos = job.source.cos->rows(0, 0, 0).from(job.pairs.begin);
+  const Rows sin = job.source.sin->rows(0, 0, 0).from(job.pairs.begin);
   write_phasors(job, job.layout, true, job.inverse, [&](int64_t r) POSENC_INLINE {
     const int64_t p = positions.integer(r);
-    return [type = cos.type, c = cos.row(p), s = sin.row(p)](auto where)
-               POSENC_INLINE { return Pair{load_any(type, c, where), load_any(type, s, where)}; };
+    return [inverse = job.inverse, cos_row = as_row<Any>(cos, p), sin_row = as_row<Any>(sin, p)](auto where)
+               POSENC_INLINE {
+                 const VF c = load(cos_row, where);
+                 const VF s = load(sin_row, where);
+                 if (!inverse) return Pair{c, s};
+                 const VF squared_magnitude = hn::MulAdd(c, c, hn::Mul(s, s));
+                 return Pair{hn::Div(c, squared_magnitude), hn::Div(s, squared_magnitude)};
+               };
   });
 }
 
 [[maybe_unused]] void fill(const PhasorJob& job) {
-  const PhaseSource& source = *job.source;
+  const PhaseSource& source = job.source;
   if (source.cos != nullptr) return from_table(job);
   if (source.learned != nullptr) return from_reals<true>(job);
   if (source.positions->is_real()) return from_reals<false>(job);
@@ -134,6 +140,8 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   if (usual_planes) return from_integers<false, true>(job);
   if (job.scale == 1 && job.layout == PhasorLayout::sin_cos)
     return from_integers<false, true, PhasorLayout::sin_cos>(job);
+  if (job.scale == 1 && job.layout == PhasorLayout::spread)
+    return from_integers<false, true, PhasorLayout::spread>(job);
   from_integers<false>(job);
 }
 

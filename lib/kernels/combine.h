@@ -1,0 +1,33 @@
+#pragma once
+
+// The row loop of encode() and embed(): scales a row, converts it, and adds or multiplies others.
+
+#include "kernels/kernel.h"
+
+namespace posenc::detail {
+
+enum class RowOperation { copy, add, multiply };
+
+// out = (scale * x + type), alone, plus the encoding or times the encoding. x may be int8.
+struct CombineJob {
+  Rows x;
+  Rows out;
+  int64_t count;
+  int64_t width;
+  RowOperation operation = RowOperation::copy;
+  Rows encoding = {};
+  Rows types = {};  // may be absent
+  float scale = 1;
+  const float* row_scales = nullptr;  // one a row, in place of scale
+  Rows later_x = {};                  // `count` rows to prefetch; may be absent
+  Rows later_out = {};
+};
+extern const Kernel<CombineJob> combine_rows;
+
+// to = scale * from.
+inline void convert_rows(Target target, const Rows& from, const Rows& to, int64_t count, int64_t width,
+                         float scale = 1) {
+  combine_rows(target, {.x = from, .out = to, .count = count, .width = width, .scale = scale});
+}
+
+}  // namespace posenc::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+// A kernel, as the verbs see it: a plain job over checked memory, and a function of it for each target. Each kernel's
+// header has its job, with no vector type in sight.
+
+#include <cstdint>
+
+#include "core/rows.h"
+#include "core/target.h"
+
+namespace posenc::detail {
+
+inline constexpr int64_t kLineBytes = 64;      // of the caches
+inline constexpr int64_t kStreamedBytes = 16;  // a streaming store writes at least this much, at a multiple of it
+
+// The last target differs from the one before it only in how it stores bf16.
+constexpr Target target_to_write(DType out, Target target) {
+  return target == kTargetCount - 1 && out != DType::bf16 ? target - 1 : target;
+}
+
+template <class Job, class Answer = void>
+struct Kernel {
+  Answer (*by_target[kTargetCount])(const Job&);
+
+  Answer operator()(Target target, const Job& job) const {
+    if constexpr (requires { job.out.type; }) target = target_to_write(job.out.type, target);
+    return by_target[target](job);
+  }
+};
+
+// A Kernel's initializer. Only one whose job has an `out` that may be bf16 is compiled for the last target.
+#define POSENC_CHOOSE(name, target, without_bf16, also, function) HWY_CHOOSE_##without_bf16(function),
+#define POSENC_CHOOSE_WITH_BF16(name, target, without_bf16, also, function) HWY_CHOOSE_##target(function),
+// clang-format off
+#define POSENC_BY_TARGET(function) {{POSENC_TARGETS(POSENC_CHOOSE, function)}}
+#define POSENC_BY_TARGET_WITH_BF16(function) {{POSENC_TARGETS(POSENC_CHOOSE_WITH_BF16, function)}}
+// clang-format on
+
+// How a piece of a head holds its channels.
+enum class Channels { half, adjacent, unpaired };
+
+// The phasors of consecutive tokens, as f32.
+struct PhasorRows {
+  const float* cos;
+  const float* sin;
+  int64_t stride_floats;  // from one token to the next
+
+  PhasorRows from(int64_t token, int64_t floats) const {
+    return {cos + token * stride_floats + floats, sin + token * stride_floats + floats, stride_floats};
+  }
+};
+
+// A worker that wrote streaming rows calls this before it returns.
+void fence_streaming_stores();
+
+}  // namespace posenc::detail

@@ -1,0 +1,35 @@
+#include "ops/rotation/plan.h"
+
+#include <numeric>
+
+#include "kernels/sum.h"
+
+namespace posenc::detail {
+
+void plan_large_operand(const Rotation& call, const Operand& operand, Route& route) {
+  const Tensor& in = operand.in;
+  // Prefetch the same place in a row that comes a little later.
+  const bool next_token_is_near = is_heads_first(operand) || in.shape[2] * in.stride_bytes[2] <= kLookaheadBytes;
+  const int64_t stride = in.stride_bytes[next_token_is_near ? 1 : 2];
+  if (in.bytes >= kBeyondCachesBytes && stride != 0)
+    route.shape.lookahead_bytes = (kLookaheadBytes + stride - 1) / stride * stride;
+
+  // Pieces are written in passes of their own, which would each stream part of a cache line.
+  const HeadLayout& head = call.head;
+  route.shape.streaming = !operand.slotted && !operand.planes && head.block_count == 1 &&
+                          may_stream(operand.out, std::gcd(head.pairs, head.unrotated.size()));
+}
+
+void plan_boxes(const Rotation& call, const Operand& operand, Route& route) {
+  constexpr int64_t kStreams = 4;              // that the hardware's prefetcher follows with ease
+  constexpr int64_t kSeveralPassBytes = 8192;  // of input: it stays in the first cache from one pass to the next
+  route.box_heads = std::max<int64_t>(is_heads_first(operand) ? std::min(kStreams, route.heads) : route.heads, 1);
+  route.box_tokens = INT64_MAX;
+  if (route.heads == 0 || (call.head.is_one_piece() && !operand.normed)) return;
+  const int64_t rows = std::clamp<int64_t>(kSeveralPassBytes / operand.in.row_bytes(), 1, kMaxRmsRows);
+  // The windows of a wide head take turns in the phasor cache, so it fills once for all heads only if they go together.
+  if (operand.normed || call.head.pairs <= kWindowPairs) route.box_heads = std::min(route.box_heads, rows);
+  route.box_tokens = std::max<int64_t>(rows / route.box_heads, 1);
+}
+
+}  // namespace posenc::detail
