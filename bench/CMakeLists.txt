@@ -1,16 +1,18 @@
 posenc_need_benchmark()
 posenc_need_cli11()
 
-add_library(posenc_timing STATIC measure.cc yardsticks.cc)
+add_library(posenc_timing STATIC buffers.cc contenders.cc loops.cc measure.cc plain.cc)
 posenc_target(posenc_timing)
 target_link_libraries(posenc_timing PUBLIC posenc_cases benchmark::benchmark ${POSENC_HWY})
 posenc_link_beside(posenc_timing benchmark::benchmark)
-set_source_files_properties(yardsticks.cc PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+# loops.cc includes itself once for each of the library's targets.
+target_include_directories(posenc_timing PRIVATE . ${PROJECT_SOURCE_DIR}/lib)
+set_source_files_properties(loops.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 posenc_executable(posenc_demo demo.cc)
 target_link_libraries(posenc_demo PRIVATE posenc_timing)
 
-posenc_executable(posenc_bench main.cc peers.cc standard.cc sweep.cc work.cc)
+posenc_executable(posenc_bench additive_work.cc main.cc peers.cc rotary_work.cc standard.cc sweep.cc verdicts.cc)
 target_link_libraries(posenc_bench PRIVATE posenc_timing CLI11::CLI11)
 target_include_directories(posenc_bench SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})
 target_compile_definitions(posenc_bench PRIVATE POSENC_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

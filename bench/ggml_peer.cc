@@ -33,16 +33,16 @@ ggml_tensor* rope(GgmlGraph& graph, const RotarySpec& spec, ggml_tensor* x, ggml
 
 // Adds a contender whose graph holds build(graph, positions) once for each call.
 template <class Build>
-void enter(Contest& contest, const char* name, int64_t tokens, const Build& build, bool gives_the_answer = true) {
+void enter(Contest& contest, const char* name, int64_t tokens, const Build& build) {
   const auto prepare = [=, call = contest.call](int calls) {
     const auto graph = std::make_shared<GgmlGraph>();
     std::vector<double> positions = positions_of(*call, tokens);
     if (!is_plain(call->rotary->spec())) positions.resize(4 * tokens);
     ggml_tensor* at = graph->holding(DType::i32, positions);
     for (int i = 0; i < calls; ++i) graph->add(build(*graph, at));
-    return Runner{[graph] { graph->run(); }, calls};
+    return repeating([graph] { graph->run(); }, calls);
   };
-  contest.contenders.push_back({name, prepare, gives_the_answer});
+  contest.contenders.push_back({.name = name, .prepare = prepare});
 }
 
 void add_rotation(Contest& contest, const Call& call) {
@@ -52,11 +52,11 @@ void add_rotation(Contest& contest, const Call& call) {
   };
   const int64_t tokens = call.first.in.shape[1];
   enter(contest, "ggml", tokens, rotation);
-  if (call.verb == Verb::shift_rotary) return contest.targets.push_back({{"ggml"}, 5});
-  contest.targets.push_back({{"ggml"}, is_in_place(call) ? 3.0 : 2.0});
+  if (call.verb == Verb::shift_rotary) return contest.targets.push_back(against("ggml", 5));
+  contest.targets.push_back(against("ggml", is_in_place(call) ? 3 : 2));
   enter(contest, "posenc in ggml", tokens,
         [=](GgmlGraph& graph, ggml_tensor* at) { return ggml::adopt(rotation(graph, at)); });
-  contest.targets.push_back({.rivals = {"ggml"}, .ratio = tokens >= 32 ? 3.0 : 1.0, .subject = "posenc in ggml"});
+  contest.targets.push_back(inside("ggml", tokens));
 }
 
 void add_cache_write(Contest& contest, const Call& call) {
@@ -71,7 +71,8 @@ void add_cache_write(Contest& contest, const Call& call) {
     return ggml_set_rows(ctx, graph.wrap(view(k.out.data, k.out.type, {k.out.shape[0], row})),
                          ggml_reshape_2d(ctx, x, row, k.in.shape[1]), graph.wrap(k.slots));
   });
-  contest.targets.push_back({{"ggml"}, 5});
+  contest.targets.push_back(against("ggml", 10));
+  contest.targets.push_back(against("ggml", tokens == 1 ? 20 : 10, "posenc planned"));
 }
 
 void add_scores(Contest& contest, const Call& call) {
@@ -91,8 +92,8 @@ void add_scores(Contest& contest, const Call& call) {
   enter(contest, "ggml mul_mat alone", keys.shape[1],
         [=](GgmlGraph& graph, ggml_tensor*) { return product(graph, graph.wrap(rotated)); });
   const bool llama_shape = call.first.in.shape[2] == 32 && keys.shape[2] == 8 && keys.shape[3] == 128;
-  contest.targets.push_back({{"ggml"}, 10});
-  contest.targets.push_back({{"ggml mul_mat alone"}, llama_shape ? 2.0 : 1.0});
+  contest.targets.push_back(against("ggml", 10));
+  contest.targets.push_back(against("ggml mul_mat alone", llama_shape ? 2 : 1));
 }
 
 // Llama 3.2 1B's layer, with 8-bit weights and no past.
@@ -133,7 +134,7 @@ Runner decoder_layer(cases::Memory& memory, int64_t tokens, bool on_posenc) {
   normed = ggml_rms_norm(ctx, x, 1e-5F);
   graph->add(
       ggml_add(ctx, x, project(ggml_swiglu_split(ctx, project(normed, kHidden), project(normed, kHidden)), kWidth)));
-  return {[graph] { graph->run(); }};
+  return repeating([graph] { graph->run(); });
 }
 
 }  // namespace
@@ -155,16 +156,18 @@ std::vector<Entry> decoder_layer_entries() {
   std::vector<Entry> entries;
   for (const int64_t tokens : {1, 128}) {
     if (!is_fit_to_time()) break;
-    entries.emplace_back([tokens] {
-      Contest contest{"decoder layer", "Llama 3.2 1B, Q8_0, " + std::to_string(tokens) + " tokens",
-                      std::make_shared<Call>()};
+    const auto make = [tokens] {
+      Contest contest{.call = std::make_shared<Call>()};
       for (const bool on_posenc : {true, false}) {
         contest.contenders.push_back(
-            {on_posenc ? "posenc" : "ggml",
-             [=, call = contest.call](int) { return decoder_layer(call->memory, tokens, on_posenc); }, false});
+            {.name = on_posenc ? "posenc" : "ggml",
+             .prepare = [=, call = contest.call](int) { return decoder_layer(call->memory, tokens, on_posenc); },
+             .gives_the_answer = false});
       }
       return contest;
-    });
+    };
+    entries.push_back(
+        {.group = "decoder layer", .name = "Llama 3.2 1B, Q8_0, " + std::to_string(tokens) + " tokens", .make = make});
   }
   return entries;
 }

@@ -3,91 +3,140 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <stdexcept>
 
 namespace posenc::bench {
 namespace {
 
-// Compares a corner of the output, which is enough to catch a peer that does other work.
-void check_answers(const Contest& contest) {
-  MutableView corner = contest.call->first.out;
-  for (int d = 0; d < corner.rank; ++d)
-    corner.shape[d] = std::min<int64_t>(corner.shape[d], d + 1 < corner.rank ? 6 : 600);
-  const std::vector<double> before = reference::read(corner);
-  std::vector<double> wanted;
+// A cold repetition is a single call, so its median needs this many times more of them.
+constexpr int kColdCallsPerRepetition = 7;
+
+// A contender, ready to run on one ISA.
+struct Entrant {
+  std::string key;
+  std::string isa;
+  Runner runner;
+};
+
+// Compares a corner of the output with the first contender's, which is enough to catch one that does other work.
+class AnswerCheck {
+ public:
+  explicit AnswerCheck(const MutableView& out) : corner_(out) {
+    constexpr int64_t kRows = 6;
+    constexpr int64_t kChannels = 600;  // more than any head has, so that a rotation in place can be undone
+    for (int d = 0; d < out.rank; ++d) corner_.shape[d] = std::min(out.shape[d], d + 1 < out.rank ? kRows : kChannels);
+    if (out.given()) before_ = reference::read(corner_);
+  }
+
+  bool passes(const Runner& runner) {
+    constexpr double kTolerance = 0.02;  // covers bf16's rounding, and a peer's angles in f32
+    reference::write(before_, corner_);
+    runner.repeat(1);
+    const std::vector<double> got = reference::read(corner_);
+    if (wanted_.empty()) wanted_ = got;
+    return std::equal(got.begin(), got.end(), wanted_.begin(), [](double value, double wanted) {
+      return std::abs(value - wanted) <= kTolerance * (1 + std::abs(wanted));
+    });
+  }
+
+ private:
+  MutableView corner_;
+  std::vector<double> before_;
+  std::vector<double> wanted_;
+};
+
+std::vector<Entrant> prepare_entrants(const Contest& contest, const Method& method) {
+  const std::string active = active_isa().value();
+  AnswerCheck check(contest.call->first.out);
+  std::vector<Entrant> entrants;
   for (const Contender& contender : contest.contenders) {
-    if (!contender.gives_the_answer) continue;
-    reference::write(before, corner);
-    contender.prepare(1).run();
-    const std::vector<double> got = reference::read(corner);
-    if (wanted.empty()) wanted = got;
-    for (size_t i = 0; i < got.size(); ++i) {
-      if (!(std::abs(got[i] - wanted[i]) <= 0.02 * (1 + std::abs(wanted[i])))) {
-        throw std::runtime_error(contender.name + " disagrees with posenc on " + contest.group + ", " + contest.name);
-      }
+    for (const Isa& isa : isas()) {
+      const bool wanted = method.every_isa && contender.on_each_isa && isa.supported &&
+                          (contest.with_baseline || isa.name != std::string("baseline"));
+      if (isa.name != active && !wanted) continue;
+      const std::string key = key_of(contender.name, isa.name);
+      must(set_isa(isa.name));
+      const Runner runner = contender.prepare(contest.calls_per_run);
+      if (contender.gives_the_answer && !check.passes(runner.calls == 1 ? runner : contender.prepare(1)))
+        throw std::runtime_error(key + " disagrees with posenc");
+      entrants.push_back({.key = key, .isa = isa.name, .runner = runner});
+      must(set_isa(active));
     }
+  }
+  if (contest.cold) entrants.push_back({.key = "clock", .isa = active, .runner = repeating([] {})});
+  return entrants;
+}
+
+double seconds_of(const Runner& runner, int64_t runs) {
+  using Clock = std::chrono::steady_clock;
+  // These two bring the code of the clock and of the loop into the cache, and none of the contender's.
+  benchmark::DoNotOptimize(Clock::now());
+  runner.repeat(0);
+  const Clock::time_point start = Clock::now();
+  runner.repeat(runs);
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+void time_repetition(const Contest& contest, const Entrant& entrant, benchmark::State& state) {
+  must(set_isa(entrant.isa));
+  entrant.runner.repeat(1);  // each contender starts with its own data in the cache, and its threads awake
+  const int64_t runs = contest.before_each_run ? 1 : state.max_iterations;
+  while (state.KeepRunningBatch(runs)) {
+    if (contest.before_each_run) contest.before_each_run();
+    state.SetIterationTime(seconds_of(entrant.runner, runs));
   }
 }
 
+// Each benchmark is named by its entrant's index.
 class Medians : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& runs) override {
     for (const Run& run : runs) {
-      if (run.aggregate_name == "median") nanoseconds[run.run_name.function_name] = run.GetAdjustedRealTime();
+      if (run.aggregate_name == "median")
+        nanoseconds[std::stoul(run.run_name.function_name)] = run.GetAdjustedRealTime();
     }
   }
 
-  std::map<std::string, double> nanoseconds;
+  std::map<size_t, double> nanoseconds;
 };
-
-std::vector<Verdict> judge(const std::vector<Target>& targets, const std::map<std::string, double>& time) {
-  std::vector<Verdict> verdicts;
-  for (const Target& target : targets) {
-    double rivals = 0;
-    for (const std::string& rival : target.rivals) rivals += time.at(rival);
-    double allowed = std::max(rivals / target.ratio, target.slack_ns > 0 ? rivals + target.slack_ns : 0);
-    if (target.met_at_floor && time.contains("floor")) allowed = std::max(allowed, 1.15 * time.at("floor"));
-    verdicts.push_back({target, rivals / time.at(target.subject), time.at(target.subject) / allowed});
-  }
-  return verdicts;
-}
 
 }  // namespace
 
-Outcome measure(const Contest& contest, const Method& method) {
-  check_answers(contest);
-  const char* best = active_isa().value();
-  std::map<std::string, int> calls;
-  const auto enter = [&](const std::string& name, const Runner& runner, const char* isa) {
-    calls[name] = runner.calls;
-    const auto loop = [&contest, runner, isa](benchmark::State& state) {
-      set_isa(isa).or_abort();
-      runner.run();  // each contender starts with its own data in the cache, and its threads awake
-      for ([[maybe_unused]] auto iteration : state) {
-        if (contest.before_each_run) contest.before_each_run();
-        runner.run();
-      }
-    };
-    benchmark::RegisterBenchmark(name, loop)->Repetitions(method.repetitions)->MinTime(method.seconds)->UseRealTime();
-  };
-  for (const Contender& contender : contest.contenders)
-    enter(contender.name, contender.prepare(contest.calls_per_run), best);
-  for (const Isa& isa : isas()) {
-    if (method.every_isa && isa.supported && isa.name != best)
-      enter(std::string("posenc/") + isa.name, contest.contenders[0].prepare(1), isa.name);
+std::string key_of(const std::string& contender, const std::string& isa) {
+  return isa.empty() || isa == active_isa().value() ? contender : contender + "/" + isa;
+}
+
+Times measure(const Contest& contest, const Method& method) {
+  const std::vector<Entrant> entrants = prepare_entrants(contest, method);
+  for (size_t i = 0; i < entrants.size(); ++i) {
+    auto* entered = benchmark::RegisterBenchmark(
+        std::to_string(i), [&, i](benchmark::State& state) { time_repetition(contest, entrants[i], state); });
+    entered->UseManualTime();
+    if (contest.cold) {
+      entered->Repetitions(kColdCallsPerRepetition * method.repetitions)->Iterations(1);
+    } else {
+      entered->Repetitions(method.repetitions)->MinTime(method.seconds);
+    }
   }
+  const std::string active = active_isa().value();
   Medians medians;
   benchmark::RunSpecifiedBenchmarks(&medians);
   benchmark::ClearRegisteredBenchmarks();
-  set_isa(best).or_abort();
+  must(set_isa(active));
 
-  std::map<std::string, double>& time = medians.nanoseconds;
-  for (auto& [name, nanoseconds] : time) nanoseconds /= calls[name];
-  if (const auto streaming = time.extract("streaming floor"))
-    time["floor"] = std::min(time["floor"], streaming.mapped());
-  return {contest.group, contest.name, time, judge(contest.targets, time)};
+  Times times;
+  for (const auto& [index, nanoseconds] : medians.nanoseconds) {
+    const double of_one_call = nanoseconds / entrants[index].runner.calls;
+    double& fastest = times.try_emplace(entrants[index].key, of_one_call).first->second;
+    fastest = std::min(fastest, of_one_call);
+  }
+  for (auto& [key, nanoseconds] : times) {
+    if (contest.cold && key != "clock") nanoseconds = std::max(nanoseconds - times.at("clock"), 1.0);
+  }
+  return times;
 }
 
 void start_benchmarks() {

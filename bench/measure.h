@@ -2,24 +2,16 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "contest.h"
 
 namespace posenc::bench {
 
-struct Verdict {
-  Target target;
-  double ratio;     // the rivals' time over the subject's
-  double distance;  // the subject's time over the most that it may take: at most 1 when the target is met
-};
+// Each contender's median for one call, in nanoseconds, by key_of().
+using Times = std::map<std::string, double>;
 
-struct Outcome {
-  std::string group;
-  std::string name;
-  std::map<std::string, double> nanoseconds;  // each contender's median for one call; "posenc/ISA" for the other ISAs
-  std::vector<Verdict> verdicts;
-};
+// "posenc" on the active ISA, and "posenc/avx2" on another. An empty ISA stands for the active one.
+std::string key_of(const std::string& contender, const std::string& isa);
 
 struct Method {
   int repetitions = 9;
@@ -30,6 +22,6 @@ struct Method {
 void start_benchmarks();
 
 // Checks that the contenders agree, then times them in random order. Throws if one gives another answer.
-Outcome measure(const Contest& contest, const Method& method);
+Times measure(const Contest& contest, const Method& method);
 
 }  // namespace posenc::bench

@@ -60,7 +60,8 @@ class Model {
     const auto binding = std::make_shared<Ort::IoBinding>(*session);
     for (const auto& [name, view] : inputs_) binding->BindInput(name.c_str(), value_of(view));
     for (const auto& [name, view] : outputs_) binding->BindOutput(name.c_str(), value_of(view));
-    return {[both = std::pair(session, binding)] { both.first->Run(Ort::RunOptions(nullptr), *both.second); }, calls};
+    return repeating([both = std::pair(session, binding)] { both.first->Run(Ort::RunOptions(nullptr), *both.second); },
+                     calls);
   }
 
  private:
@@ -112,11 +113,11 @@ void add_rotation(Contest& contest, Call& call) {
       model.output(std::to_string(calls), view(out.data, out.type, flat));
       return model.finish(calls, on_posenc);
     };
-    contest.contenders.push_back({on_posenc ? "posenc in ONNX Runtime" : "ONNX Runtime", prepare});
+    contest.contenders.push_back({.name = on_posenc ? "posenc in ONNX Runtime" : "ONNX Runtime", .prepare = prepare});
   }
-  contest.targets.push_back({{"ONNX Runtime"}, 3});
-  contest.targets.push_back(
-      {.rivals = {"ONNX Runtime"}, .ratio = tokens >= 32 ? 3.0 : 1.0, .subject = "posenc in ONNX Runtime"});
+  // In f32 neither side converts, so memory takes more of the time.
+  contest.targets.push_back(against("ONNX Runtime", call.first.in.type == DType::f32 ? 2 : 3));
+  contest.targets.push_back(inside("ONNX Runtime", tokens));
 }
 
 Runner embedding(Call& call) {
@@ -161,9 +162,10 @@ void add_onnxruntime(Contest& contest) {
   if (call.verb == Verb::rotate && !is_in_place(call) && !x.norm && is_plain(call.rotary->spec()))
     add_rotation(contest, call);
   if (call.verb == Verb::embed && x.in.type == DType::f32 && call.options.combine == Combine::add) {
-    contest.contenders.push_back(
-        {"ONNX Runtime", [&call](int) { return call.options.norm ? bert_layer(call) : embedding(call); }});
-    contest.targets.push_back({{"ONNX Runtime"}, 5});
+    contest.contenders.push_back({.name = "ONNX Runtime", .prepare = [&call](int) {
+                                    return call.options.norm ? bert_layer(call) : embedding(call);
+                                  }});
+    contest.targets.push_back(against("ONNX Runtime", 5));
   }
 }
 

@@ -3,14 +3,28 @@
 #include <algorithm>
 #include <numeric>
 
+#include "contenders.h"
+
 namespace posenc::bench {
 
-bool is_packed(const View& view) {
-  const View packed(nullptr, view.type, {view.shape, view.rank});
-  for (int d = 0; d < view.rank; ++d) {
-    if (view.shape[d] > 1 && view.strides[d] != packed.strides[d]) return false;
-  }
-  return true;
+Contest contest_with_peers(cases::Call call) {
+  Contest contest = contest_of(std::move(call));
+  add_c_interface(contest);
+  add_ggml(contest);
+  add_onnxruntime(contest);
+  add_xnnpack(contest);
+  return contest;
+}
+
+Target against(const char* peer, double speedup, const char* subject) {
+  return {.subject = subject, .rivals = {peer}, .speedup = speedup, .met_at_floor = true};
+}
+
+Target inside(const char* engine, int64_t tokens) {
+  Target target = against(engine, tokens >= 32 ? 3 : 1);
+  target.subject = std::string("posenc in ") + engine;
+  target.work = "rotate inside an engine";
+  return target;
 }
 
 bool is_in_place(const cases::Call& call) { return call.first.in.data == call.first.out.data; }

@@ -4,9 +4,13 @@
 
 #include <string>
 
+#include "buffers.h"
 #include "contest.h"
 
 namespace posenc::bench {
+
+// A contest of posenc, its C interface, and every peer that can do the call.
+Contest contest_with_peers(cases::Call call);
 
 // Each adds its contenders and their targets, if it can do the contest's call.
 void add_ggml(Contest& contest);
@@ -20,7 +24,11 @@ std::string describe_xnnpack();
 // A Llama decoder layer in ggml, with its own rotation and with posenc's. Empty without ggml.
 std::vector<Entry> decoder_layer_entries();
 
-bool is_packed(const View& view);
+// A target against a peer, which is also met near the floor.
+Target against(const char* peer, double speedup, const char* subject = "posenc");
+// For posenc as an op inside an engine, against the engine's own. Under 32 tokens, most of the time is the engine's.
+Target inside(const char* engine, int64_t tokens);
+
 bool is_in_place(const cases::Call& call);
 // One axis, and half or adjacent pairing.
 bool is_plain(const RotarySpec& spec);

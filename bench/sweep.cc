@@ -22,12 +22,12 @@ int64_t draw_tokens(Dice& dice, int64_t values_per_token) {
 }
 
 Heads draw_heads(Dice& dice) {
-  Heads s{0,
-          spread(dice, 128),
-          dice.pick({40, 64, 72, 80, 96, 128, 192, 256}),
-          draw_type(dice),
-          dice.pick({Pairing::half, Pairing::adjacent}),
-          !dice.one_in(3)};
+  Heads s{.tokens = 0,
+          .heads = spread(dice, 128),
+          .head_dim = dice.pick({40, 64, 72, 80, 96, 128, 192, 256}),
+          .type = draw_type(dice),
+          .pairing = dice.pick({Pairing::half, Pairing::adjacent}),
+          .in_place = !dice.one_in(3)};
   s.tokens = draw_tokens(dice, s.heads * s.head_dim);
   if (const DType type = draw_type(dice); !s.in_place && type != s.type && dice.one_in(2)) s.out_type = type;
   if (dice.one_in(4)) s.rotary_dim = s.head_dim / dice.pick({4, 8}) * 2;
@@ -37,19 +37,22 @@ Heads draw_heads(Dice& dice) {
 }
 
 TokenRows draw_rows(Dice& dice) {
-  TokenRows s{spread(dice, 32), 0, dice.pick({63, 100, 256, 384, 777, 1280, 4096}), draw_type(dice),
-              static_cast<Placement>(dice.between(0, 2))};
+  TokenRows s{.batch = spread(dice, 32),
+              .tokens = 0,
+              .width = dice.pick({63, 100, 256, 384, 777, 1280, 4096}),
+              .type = draw_type(dice),
+              .placement = static_cast<Placement>(dice.between(0, 2))};
   s.tokens = draw_tokens(dice, s.batch * s.width);
   return s;
 }
 
-Contest draw_contest(Dice& dice) {
+Entry draw_entry(Dice& dice) {
   Heads heads = draw_heads(dice);
   TokenRows rows = draw_rows(dice);
   const int64_t kind = dice.between(0, 19);
   if (kind < 9) return rotation(heads);
   if (kind < 11) return encoding(rows, static_cast<Combine>(dice.between(0, 3)));
-  if (kind < 13) return embedding(rows, kind == 12);
+  if (kind < 13) return kind == 12 ? bert_input_layer(rows) : embedding(rows);
   rows.batch = 1;
   if (kind == 13) return table(rows);
   rows.width += rows.width % 2;
@@ -57,8 +60,10 @@ Contest draw_contest(Dice& dice) {
   heads.in_place = true;
   heads.out_type.reset();
   if (kind == 15) return dice.one_in(2) ? cache_shift(heads) : rotation_of_q_and_k(heads, (heads.heads + 3) / 4);
-  if (kind == 16) return multi_axis_rotation({heads.tokens, heads.heads, heads.head_dim, heads.type});
-  if (kind == 17) return cache_write({heads.tokens, heads.heads, heads.head_dim});
+  Heads packed{.tokens = heads.tokens, .heads = heads.heads, .head_dim = heads.head_dim};
+  if (kind == 17) return cache_write(packed);
+  packed.type = heads.type;
+  if (kind == 16) return multi_axis_rotation(packed);
   heads.type = DType::f16;
   heads.heads = std::min<int64_t>(heads.heads, 32);
   return key_scores(heads, heads.heads * dice.pick({1, 2, 4, 7}));
@@ -70,10 +75,8 @@ std::vector<Entry> sweep_entries(uint64_t seed, int count) {
   std::vector<Entry> entries;
   entries.reserve(static_cast<size_t>(count));
   for (int i = 0; i < count; ++i) {
-    entries.emplace_back([=] {
-      Dice dice(seed << 20 | static_cast<uint64_t>(i));
-      return i % 4 == 0 ? with_threads(draw_contest(dice)) : draw_contest(dice);
-    });
+    Dice dice(seed << 20 | static_cast<uint64_t>(i));
+    entries.push_back(i % 4 == 0 ? with_threads(draw_entry(dice)) : draw_entry(dice));
   }
   return entries;
 }

@@ -1,12 +1,13 @@
 #pragma once
 
-// Builds the contest for each kind of work: its buffers, posenc's call, the floor and the peers.
+// One function for each kind of case. It names the case, and says how to make its buffers, contenders and targets.
 
-#include "contest.h"
+#include "buffers.h"
+#include "contenders.h"
 
 namespace posenc::bench {
 
-enum class Placement { packed, misaligned, padded, heads_first };
+// rotary_work.cc
 
 struct Heads {
   int64_t tokens;
@@ -21,6 +22,23 @@ struct Heads {
   bool scattered = false;  // positions in any order
 };
 
+enum class ColdInput { evicted, just_written };
+
+Entry rotation(const Heads& shape);
+Entry rotation_beside_plain_loop(const Heads& shape);
+Entry cold_rotation(const Heads& shape, ColdInput input);
+Entry checks_and_dispatch(const Heads& shape);
+Entry misaligned_rotation(Heads shape);
+Entry rotation_of_q_and_k(const Heads& q, int64_t key_heads);
+Entry multi_axis_rotation(const Heads& shape);
+Entry cache_write(const Heads& shape);
+Entry cache_store(const Heads& shape);
+Entry cache_shift(const Heads& shape);
+Entry key_scores(const Heads& keys, int64_t query_heads);
+Entry creation(Schedule schedule);
+
+// additive_work.cc
+
 struct TokenRows {
   int64_t batch;
   int64_t tokens;
@@ -29,21 +47,25 @@ struct TokenRows {
   Placement placement = Placement::packed;
 };
 
-Contest rotation(const Heads& shape);
-Contest rotation_of_q_and_k(const Heads& q, int64_t key_heads);
-Contest multi_axis_rotation(const Heads& shape);
-Contest cache_write(const Heads& shape);
-Contest cache_shift(const Heads& shape);
-Contest key_scores(const Heads& keys, int64_t query_heads);
-Contest creation(Schedule schedule);
+enum class Phases { computed, borrowed };
 
-Contest table(const TokenRows& shape);
-Contest encoding(const TokenRows& shape, Combine combine, float dropout = 0);
-Contest embedding(const TokenRows& shape, bool as_bert = false);
-Contest table_shift(const TokenRows& shape);
-Contest location(const TokenRows& shape, int64_t limit);
+Entry table(const TokenRows& shape);
+Entry encoding(const TokenRows& shape, Combine combine, float dropout = 0);
+Entry embedding(const TokenRows& shape);
+Entry bert_input_layer(const TokenRows& shape);
+Entry input_layer_beside_plain_loop(cases::Verb verb, const TokenRows& shape, Phases phases);  // encode or embed
+Entry misaligned_rows(cases::Verb verb, TokenRows shape);  // sinusoid_table, encode or embed
+Entry table_shift(const TokenRows& shape);
+Entry location(const TokenRows& shape, int64_t limit);
 
 // Adds posenc on two threads, and with its default choice of threads.
-Contest with_threads(Contest contest);
+inline Entry with_threads(Entry entry) {
+  entry.make = [make = entry.make] {
+    Contest contest = make();
+    add_threads(contest);
+    return contest;
+  };
+  return entry;
+}
 
 }  // namespace posenc::bench

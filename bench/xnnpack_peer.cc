@@ -25,8 +25,8 @@ void add_xnnpack(Contest& contest) {
   auto* data = static_cast<float*>(const_cast<void*>(x.data));
   xnn_reshape_rope_nthc_f32(made, x.shape[0], tokens, x.shape[2], x.shape[3], nullptr);
   xnn_setup_rope_nthc_f32(made, data, static_cast<const float*>(table.data), data);
-  contest.add("XNNPACK", [op] { xnn_run_operator(op.get(), nullptr); });
-  contest.targets.push_back({{"XNNPACK"}, tokens >= 8 ? 2.0 : 1.0});
+  contest.contenders.push_back({.name = "XNNPACK", .prepare = ready([op] { xnn_run_operator(op.get(), nullptr); })});
+  contest.targets.push_back(against("XNNPACK", tokens >= 8 ? 2 : 1));
 }
 
 std::string describe_xnnpack() { return "xnn_rope_nthc_f32, set up once"; }

@@ -1,0 +1,47 @@
+#include "loops.h"
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "core/highway_targets.h"
+#include "posenc/isa.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "loops.cc"
+#include <hwy/foreach_target.h>
+
+#include "floor-inl.h"
+#include "plain-inl.h"
+
+namespace posenc::bench::HWY_NAMESPACE {
+constexpr Loops kLoops = {.vector_bytes = kVectorBytes,
+                          .rotation = choose_rotation,
+                          .input_layer = choose_input_layer,
+                          .table = fill_rows,
+                          .transfer = choose_transfer,
+                          .gather = choose_gather};
+}  // namespace posenc::bench::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace posenc::bench {
+
+const Loops& loops_of(std::string_view isa) {
+  // Null where the target is not compiled, as those of the other architecture are not.
+  const std::pair<std::string_view, const Loops*> compiled[] = {{"baseline", HWY_CHOOSE_SSE2(kLoops)},
+                                                                {"avx2", HWY_CHOOSE_AVX2(kLoops)},
+                                                                {"avx512", HWY_CHOOSE_AVX3(kLoops)},
+                                                                {"avx512bf16", HWY_CHOOSE_AVX3_ZEN4(kLoops)},
+                                                                {"baseline", HWY_CHOOSE_NEON_WITHOUT_AES(kLoops)},
+                                                                {"neon", HWY_CHOOSE_NEON(kLoops)},
+                                                                {"neonbf16", HWY_CHOOSE_NEON_BF16(kLoops)}};
+  for (const auto& [name, loops] : compiled) {
+    if (name == isa && loops != nullptr) return *loops;
+  }
+  throw std::runtime_error("no plain loop is compiled for " + std::string(isa));
+}
+
+const Loops& active_loops() { return loops_of(active_isa().value()); }
+
+}  // namespace posenc::bench
+#endif
