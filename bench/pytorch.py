@@ -161,8 +161,14 @@ def main(path: Path) -> None:
         nanoseconds = median_nanoseconds(contest)
         ratio = nanoseconds["PyTorch"] / nanoseconds["posenc"]
         print(f"{contest.group}, {contest.name}: {nanoseconds['posenc'] / 1000:.1f} us", end="")
-        print(f" | PyTorch {ratio:.2f}, target {contest.target}")
-        target = {"what": "posenc against PyTorch", "ratio": ratio, "distance": contest.target / ratio}
+        print(f", {ratio:.2f}x PyTorch; target {contest.target}x")
+        target = {
+            "work": contest.group,
+            "comparison": "posenc against PyTorch",
+            "goal": f"{contest.target}x",
+            "ratio": ratio,
+            "margin": ratio / contest.target,
+        }
         cases.append({"group": contest.group, "name": contest.name, "nanoseconds": nanoseconds, "targets": [target]})
     path.write_text(json.dumps({"PyTorch": torch.__version__, "cases": cases}, indent=1))
 

@@ -5,23 +5,66 @@ import re
 import statistics
 import sys
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 ROOT = Path(__file__).parents[1]
-Case = dict[str, Any]
+Record = dict[str, Any]  # a run, a case or a verdict, as the benchmarks write it
 
-# (group, case, what to call it, the rivals to show)
+
+@dataclass
+class Headline:
+    label: str
+    case: str
+    rivals: list[str]
+    subject: str = "posenc"
+
+
+PLANNED = "posenc planned"
 HEADLINES = [
-    ("rotate", "1 x 40 x 128, f32, half, in place", "rotate 1 token, f32", ["ggml", "XNNPACK", "plain loop"]),
-    ("rotate", "512 x 40 x 128, f32, half, in place", "rotate 512 tokens, f32", ["ggml", "XNNPACK", "plain loop"]),
-    ("rotate", "32 x 40 x 128, f16, adjacent", "rotate 32 tokens, f16", ["ggml", "ONNX Runtime", "plain loop"]),
-    ("norm, rotate and cache write", "32 x 8 x 128", "norm, rotate, cache write", ["ggml"]),
-    ("scores", "4096 x 8 x 128, f16, half, 32 query heads", "scores on 4,096 keys", ["ggml", "ggml mul_mat alone"]),
-    ("fill_table", "8192 x 512, f32", "table of 8,192 x 512", ["PyTorch"]),
-    ("embed", "32 x 128 x 768, f32", "embed 32 x 128 tokens", ["PyTorch", "ONNX Runtime"]),
+    Headline(
+        label="rotate 1 token, f32, planned",
+        case="rotate, 1 x 40 x 128, f32, half, in place",
+        rivals=["ggml", "XNNPACK", "plain loop"],
+        subject=PLANNED,
+    ),
+    Headline(
+        label="rotate 1 token, f32, unplanned",
+        case="rotate, 1 x 40 x 128, f32, half, in place",
+        rivals=["ggml", "XNNPACK", "plain loop"],
+    ),
+    Headline(
+        label="rotate 512 tokens, f32, planned",
+        case="rotate, 512 x 40 x 128, f32, half, in place",
+        rivals=["ggml", "XNNPACK", "plain loop"],
+        subject=PLANNED,
+    ),
+    Headline(
+        label="rotate 32 tokens, f16, planned",
+        case="rotate, 32 x 40 x 128, f16, adjacent",
+        rivals=["ggml", "ONNX Runtime", "plain loop"],
+        subject=PLANNED,
+    ),
+    Headline(
+        label="norm, rotate, cache write, planned",
+        case="norm, rotate and cache write, 32 x 8 x 128",
+        rivals=["ggml"],
+        subject=PLANNED,
+    ),
+    Headline(
+        label="scores on 4,096 keys",
+        case="scores, 4096 x 8 x 128, f16, half, 32 query heads",
+        rivals=["ggml", "ggml mul_mat alone"],
+    ),
+    Headline(label="table of 8,192 x 512", case="fill_table, 8192 x 512, f32", rivals=["PyTorch"]),
+    Headline(
+        label="embed 32 x 128 tokens",
+        case="embed, 32 x 128 x 768, f32",
+        rivals=["PyTorch", "ONNX Runtime", "plain loop"],
+    ),
 ]
 
 
@@ -33,62 +76,98 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
-def ratio(case: Case, rival: str) -> str:
-    times = case["nanoseconds"]
-    return short(times[rival] / times["posenc"]) if rival in times else ""
+def title(case: Record) -> str:
+    return f"{case['group']}, {case['name']}"
 
 
-def summary(cases: list[Case]) -> str:
-    by_target: dict[tuple[str, str], list[Case]] = defaultdict(list)
+def times_of(headline: Headline, cases: list[Record]) -> list[dict[str, float]]:
+    """From C++, and then from Python if the case was run there too."""
+    found = [case["nanoseconds"] for case in cases if title(case) == headline.case]
+    if not found:
+        sys.exit(f"report.py: the results lack '{headline.case}'; run ./dev bench with no arguments")
+    return found
+
+
+def summary_row(work: str, comparison: str, verdicts: list[Record], best_isa: str) -> list[str]:
+    ratios = [verdict["ratio"] for verdict in verdicts]
+    mean = statistics.geometric_mean(ratios)
+    goal = "; ".join(dict.fromkeys(verdict["goal"] for verdict in verdicts)).replace(" or near the floor", "†")
+    met = f"{sum(verdict['margin'] >= 1 for verdict in verdicts)} of {len(verdicts)}"
+    if mean_goal := verdicts[0].get("mean_goal"):
+        goal += f"; mean {mean_goal}x"
+        met += "; mean met" if mean >= mean_goal else "; mean missed"
+    worst = min(verdicts, key=lambda verdict: verdict["margin"])
+    where = worst["name"] if work.startswith(worst["group"]) else title(worst)
+    if (isa := worst.get("isa", best_isa)) != best_isa:
+        where += f" ({isa})"
+    spread = " / ".join(short(value) for value in (min(ratios), mean, max(ratios)))
+    return [work, comparison.removeprefix("posenc "), goal, met, spread, where]
+
+
+def summary(cases: list[Record], best_isa: str) -> str:
+    """One row for each target. ISAs share a row, unless each has a mean to reach."""
+    by_target: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for case in cases:
-        for target in case["targets"]:
-            if "time limit" not in target["what"] and "from C" not in target["what"]:
-                by_target[case["group"], target["what"]].append(target)
+        for verdict in case["targets"]:
+            work = f"{verdict['work']}, {verdict['isa']}" if verdict.get("mean_goal") else verdict["work"]
+            by_target[work, verdict["comparison"]].append(verdict | {"group": case["group"], "name": case["name"]})
+    targets = sorted(by_target, key=lambda target: (target[0].lower(), target[1].lower()))
+    rows = [summary_row(*target, by_target[target], best_isa) for target in targets]
+    return table(["Work", "posenc", "Target", "Met", "Least / mean / most", "Worst case"], rows)
+
+
+def results_page(results: Record, pytorch: Record) -> str:
+    facts = {name: value for name, value in (results | pytorch).items() if name != "cases"}
+    machine = f"{facts.pop('cpu')}, with {facts.pop('isa')}; built by {facts.pop('compiler')}"
+    peers = "; ".join(f"{name} ({value})" for name, value in facts.items())
+    return (
+        "# Results\n\n"
+        "`./dev bench` prints every case, and `./dev report` makes this page from it.\n"
+        "[Benchmarks](benchmarks.md) has the method, the targets and the reasons for the misses.\n\n"
+        f"- Machine: {machine}.\n"
+        f"- Peers: {peers}.\n"
+        "- A ratio is posenc's speed over the other's, so higher is better for posenc. The mean is geometric.\n"
+        "- Where a target is only a time, the ratio is the time allowed over the time taken.\n"
+        "- † Also met within 1.15 times the floor.\n\n"
+        f"{summary(results['cases'] + pytorch['cases'], results['isa'])}"
+    )
+
+
+def headlines(results: Record, pytorch: Record) -> str:
     rows = []
-    for (group, what), targets in sorted(by_target.items()):
-        ratios = [target["ratio"] for target in targets]
-        spread = [short(value) for value in (min(ratios), statistics.geometric_mean(ratios), max(ratios))]
-        rows.append([group, what, *spread, f"{sum(target['distance'] <= 1 for target in targets)} of {len(targets)}"])
-    return table(["Work", "Comparison", "Least", "Geometric mean", "Most", "Target met"], rows)
+    for headline in HEADLINES:
+        runs = times_of(headline, results["cases"] + pytorch["cases"])
+        against = [
+            f"{short(times[rival] / times[headline.subject])}x {rival}"
+            for rival in headline.rivals
+            for times in runs
+            if rival in times
+        ]
+        rows.append([headline.label, short(runs[0][headline.subject] / 1000), ", ".join(against)])
+    return table([f"One core of {results['cpu']}, {results['isa']}", "µs", "Speed"], rows)
 
 
-def details(cases: list[Case]) -> str:
-    text = ""
-    for group in dict.fromkeys(case["group"] for case in cases):
-        own = [case for case in cases if case["group"] == group]
-        rivals = sorted({name for case in own for name in case["nanoseconds"]} - {"posenc", "posenc, serial"})
-        rows = [[c["name"], short(c["nanoseconds"]["posenc"] / 1000), *(ratio(c, r) for r in rivals)] for c in own]
-        text += f"\n### {group}\n\n" + table(["Case", "µs", *(r.replace("posenc/", "") for r in rivals)], rows)
-    return text
+def times_by_isa(headline: Headline, results: Record) -> dict[str, float]:
+    by_isa = {}
+    for key, nanoseconds in times_of(headline, results["cases"])[0].items():
+        contender, _, isa = key.partition("/")
+        if contender == headline.subject:
+            by_isa[isa or results["isa"]] = nanoseconds
+    return by_isa
 
 
-def matching(cases: list[Case], group: str, name: str) -> list[Case]:
-    return [case for case in cases if (case["group"], case["name"]) == (group, name)]
-
-
-def headlines(cases: list[Case]) -> str:
-    rows = []
-    for group, name, label, rivals in HEADLINES:
-        own = matching(cases, group, name)
-        against = [f"{ratio(case, rival)}x {rival}" for rival in rivals for case in own if ratio(case, rival)]
-        rows.append([label, short(own[0]["nanoseconds"]["posenc"] / 1000), ", ".join(against)])
-    return table(["Work", "µs", "Speed"], rows)
-
-
-def plot_by_isa(results: Case) -> None:
-    times = [matching(results["cases"], group, name)[0]["nanoseconds"] for group, name, _, _ in HEADLINES]
-    columns = {results["isa"]: "posenc"} | {
-        n.removeprefix("posenc/"): n for n in sorted(times[0], reverse=True) if "/" in n
-    }
-    slowest = "posenc/baseline" if "posenc/baseline" in times[0] else "posenc"
-    figure = Figure(figsize=(8, 3.6), layout="constrained")
+def plot_by_isa(results: Record) -> None:
+    rows = [times_by_isa(headline, results) for headline in HEADLINES]
+    isas = sorted(rows[0], key=lambda isa: statistics.geometric_mean(row[isa] for row in rows))  # fastest first
+    slowest, thickness = isas[-1], 0.8 / len(isas)
+    figure = Figure(figsize=(8, 4), layout="constrained")
     axes = figure.subplots()
-    for index, (isa, key) in enumerate(sorted(columns.items(), key=lambda item: times[2][item[1]])):
-        places = [row + (index - 1.5) * 0.2 for row in range(len(times))]
-        axes.barh(places, [time[slowest] / time[key] for time in times], 0.2, label=isa)
-    axes.set_yticks(range(len(times)), [label for _, _, label, _ in HEADLINES])
+    for index, isa in enumerate(isas):
+        places = [place + (index - (len(isas) - 1) / 2) * thickness for place in range(len(rows))]
+        axes.barh(places, [row[slowest] / row[isa] for row in rows], thickness, label=isa)
+    axes.set_yticks(range(len(rows)), [headline.label for headline in HEADLINES])
     axes.invert_yaxis()
-    axes.set(xlabel="speed, as a multiple of the baseline's", title=f"Speed by ISA: {results['cpu']}, one thread")
+    axes.set(xlabel=f"speed, as a multiple of {slowest}'s", title=f"Speed by ISA: {results['cpu']}, one thread")
     axes.set_xscale("log")
     axes.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
     axes.set_xlim(left=0.7)
@@ -96,17 +175,10 @@ def plot_by_isa(results: Case) -> None:
     figure.savefig(ROOT / "docs/images/speed.png", dpi=100)
 
 
-def main(results: Case, pytorch: Case) -> None:
-    facts = [[name, value] for name, value in (results | pytorch).items() if name != "cases"]
-    (ROOT / "docs/results.md").write_text(
-        "# Results\n\n"
-        "`./dev bench` and `./dev report` make this page. [Benchmarks](benchmarks.md) has the method, the targets\n"
-        "and the reasons for the misses. A ratio is the other's time over posenc's: above 1, posenc is faster.\n\n"
-        f"{table(['Setting', 'Value'], facts)}\n## Summary\n\n{summary(results['cases'] + pytorch['cases'])}\n"
-        f"## From C++\n{details(results['cases'])}\n## From Python, beside PyTorch\n{details(pytorch['cases'])}"
-    )
+def main(results: Record, pytorch: Record) -> None:
+    figures = headlines(results, pytorch)
+    (ROOT / "docs/results.md").write_text(results_page(results, pytorch))
     readme = ROOT / "README.md"
-    figures = headlines(results["cases"] + pytorch["cases"])
     readme.write_text(re.sub(r"(?<=<!-- headlines -->\n)(\|.*\n)*", figures, readme.read_text()))
     plot_by_isa(results)
 
