@@ -31,7 +31,8 @@ target_link_libraries(posenc_reference PUBLIC posenc)
 
 if(POSENC_CONFIG)
   posenc_library(config
-    config/config.cc config/families.cc config/json.cc config/layers.cc config/model.cc config/spec.cc
+    config/audit.cc config/config.cc config/families.cc config/field.cc config/identify.cc config/json.cc
+    config/keys.cc config/layers.cc config/model.cc config/model_types.cc config/repeats.cc config/spec.cc
     adapters/c_config.cc)
   target_link_libraries(posenc_config PUBLIC posenc)
   target_include_directories(posenc_config SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})

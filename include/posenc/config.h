@@ -1,7 +1,7 @@
 #pragma once
 
-// Reads a Hugging Face config.json as transformers does (CMake: posenc::config). It never guesses: what it cannot be
-// sure of, it refuses with the key's name.
+// Reads a Hugging Face config.json as the model's publisher means it (CMake: posenc::config). It never guesses: a key
+// that bears on positions is used, repeats what is used, or is refused by name. See docs/config.md.
 
 #include <cstdint>
 #include <optional>
@@ -18,7 +18,7 @@ inline constexpr size_t kMaxConfigBytes = size_t{64} << 20;
 struct ConfigOptions {
   std::optional<int64_t> layer = {};   // needed where layers differ
   std::optional<int64_t> length = {};  // the largest position + 1; needed by dynamic NTK and LongRoPE
-  std::string_view family = {};        // read the file as this model_type
+  std::string_view family = {};        // read the file as this model_type; it must then give its own sizes
 };
 
 // Fails with StatusCode::no_rotary for a layer or a model that has no rotary encoding.
@@ -26,7 +26,8 @@ POSENC_API Result<RotarySpec> parse_rotary_config(std::string_view json, const C
 
 struct LayerGroup {
   std::vector<int64_t> layers;
-  std::optional<RotarySpec> spec;  // empty: no rotation
+  std::optional<RotarySpec> spec;       // empty: no rotation
+  std::vector<std::string> notes = {};  // a sentence for each key on which transformers would differ
 };
 
 // Every layer, or the one asked for, grouped by those that agree.

@@ -1,13 +1,21 @@
 #include "posenc/config.h"
 
 #include <algorithm>
+#include <map>
+#include <new>
 #include <tuple>
 
+#include "config/audit.h"
+#include "config/keys.h"
 #include "config/model.h"
 
 namespace posenc {
 namespace config {
 namespace {
+
+// Over all the distinct encodings of a model: 256 pairs for each of the most layers. Making each takes time, and a
+// small file could otherwise ask for thousands of the widest.
+constexpr int64_t kMaxPairs = 256 * kMaxLayers;
 
 // Compares the fields that can differ from layer to layer.
 bool agree(const std::optional<RotarySpec>& a, const std::optional<RotarySpec>& b) {
@@ -20,39 +28,6 @@ bool agree(const std::optional<RotarySpec>& a, const std::optional<RotarySpec>& 
   return a && b ? fields(*a) == fields(*b) : a.has_value() == b.has_value();
 }
 
-// Finds the family, and moves `keys` to the text model's. Null after a failure.
-const Family* find_family(Object& keys, std::string_view asked) {
-  Field type = keys["model_type"];
-  if (asked.empty() && !type) type.fail("is missing; name a family to read this file as");
-  std::string_view name = asked.empty() ? type.text() : asked;
-  const Wrapper* wrapper = find(wrappers(), name);
-  const Field text = keys["text_config"];
-  if (wrapper != nullptr && !wrapper->may_be_flat && !text) text.fail("is missing");
-  if (text && (wrapper != nullptr || !asked.empty())) {
-    const Field outer_factor = Object(keys["rope_scaling"])["factor"];
-    keys = Object(text);
-    if (outer_factor && !Object(keys["rope_scaling"].or_else(keys["rope_parameters"]))["factor"]) {
-      outer_factor.fail("would be ignored by this model's code; move the scaling into text_config");
-    }
-  }
-  if (wrapper != nullptr) {
-    type = keys["model_type"];
-    name = wrapper->text_type ? wrapper->text_type : type.text();
-  }
-  const Family* family = find(families(), name);
-  if (family != nullptr) return family;
-  const std::string is = (asked.empty() ? "is \"" : "is given as \"") + std::string(name.substr(0, 40)) + "\", which ";
-  if (const Refusal* refusal = find(refusals(), name))
-    type.fail(is + "is not supported: " + refusal->reason, StatusCode::unsupported);
-  if (has_no_rotary(name)) type.fail(is + "has no rotary encoding", StatusCode::no_rotary);
-  const Field inner = Object(text)["model_type"];
-  const bool knows_inner = inner.is_text() && find(families(), inner.text()) != nullptr;
-  type.fail(is + "is unknown; name a family to read it as" +
-                (knows_inner ? ", perhaps " + std::string(inner.text()) : " (`posenc families` lists them)"),
-            StatusCode::unsupported);
-  return nullptr;
-}
-
 Status invalid(const std::string& message) { return {StatusCode::invalid_argument, message.c_str()}; }
 
 std::string notes_on(const Family& family) {
@@ -62,7 +37,8 @@ std::string notes_on(const Family& family) {
                                                     {kSectioned, "sectioned M-RoPE"},
                                                     {kInterleaved, "interleaved M-RoPE"},
                                                     {kErnie, "ERNIE's M-RoPE"},
-                                                    {kQueryScale | kUnrotatedQueryScale, "query scale"}};
+                                                    {kQueryScale | kUnrotatedQueryScale, "query scale"},
+                                                    {kOwnCode, "its own code"}};
   std::string text;
   const auto add = [&](const std::string& note) { text.append(text.empty() ? "" : ", ").append(note); };
   for (const auto& [traits, note] : notes) {
@@ -70,6 +46,7 @@ std::string notes_on(const Family& family) {
   }
   if ((family.fraction != 0 && family.fraction != 1) || family.has(kRotaryDim)) add("partial span");
   if (family.layers.rotating != Rotating::all) add("some layers");
+  if (family.has(kOwnCode)) add(std::string("if ") + family.layers.gate + " is " + family.layers.open);
   for (const Wrapper& wrapper : wrappers()) {
     if (wrapper.text_type != nullptr && wrapper.text_type == std::string_view(family.model_type))
       add(std::string("inside ") + wrapper.model_type);
@@ -77,55 +54,114 @@ std::string notes_on(const Family& family) {
   return text;
 }
 
-}  // namespace
-}  // namespace config
+// Each kind of rotating layer, read once however many layers are of it.
+class Readings {
+ public:
+  Readings(const Model& model, std::span<const Layer> layers, std::optional<int64_t> length) {
+    int64_t pairs = 0;
+    for (const Layer& layer : layers) {
+      if (model.file.self().failed()) return;
+      if (!layer.rotates || !places_.emplace(layer, all_.size()).second) continue;
+      all_.push_back(read_spec(model, layer, length));
+      pairs += all_.back().spec.rotary_dim / 2;
+      if (pairs > kMaxPairs) {
+        model.file[layer.base != 0 ? "layer_rope_theta" : "per_layer_config"].fail(
+            "asks for distinct encodings past the limit of 1,048,576 pairs in all", StatusCode::unsupported);
+      }
+    }
+  }
 
-Result<std::vector<LayerGroup>> parse_rotary_layers(std::string_view json, const ConfigOptions& options) {
-  using namespace config;
+  std::span<const Reading> all() const { return all_; }
+  const Reading* of(const Layer& layer) const { return layer.rotates ? &all_[places_.at(layer)] : nullptr; }
+
+ private:
+  std::vector<Reading> all_;
+  std::map<Layer, size_t> places_;
+};
+
+// The place of the group that has this reading's spec, which is added if it is new. Null stands for no rotation.
+size_t join_group(std::vector<LayerGroup>& groups, const Reading* reading, Status& status) {
+  const std::optional<RotarySpec> spec = reading != nullptr ? std::optional(reading->spec) : std::nullopt;
+  auto group = std::ranges::find_if(groups, [&](const LayerGroup& each) { return agree(each.spec, spec); });
+  if (group == groups.end()) group = groups.insert(group, {.layers = {}, .spec = spec});
+  if (reading != nullptr) {
+    if (reading->needs_length) {
+      reading->needs_length->fail("is a schedule that depends on the sequence's length; give a length",
+                                  StatusCode::invalid_argument);
+    } else if (const Status made = Rotary::create(*spec).status(); !made.ok()) {
+      status = made.code() == StatusCode::out_of_memory ? made : Status(StatusCode::bad_config, made.message());
+    }
+    for (const std::string& note : reading->notes) {
+      if (std::ranges::count(group->notes, note) == 0) group->notes.push_back(note);
+    }
+  }
+  return group - groups.begin();
+}
+
+Result<std::vector<LayerGroup>> read_groups(std::string_view json, const ConfigOptions& options) {
   if (options.length && (*options.length < 1 || *options.length > kMaxLength)) {
     return invalid("length is " + std::to_string(*options.length) + "; it must be in [1, 2^31]");
   }
-  Document document;
-  Status status = parse(json, document);
+  Value tree;
+  Status status = parse(json, keep_of, tree);
   if (!status.ok()) return status;
-  Object keys(Field(&document, "", status));
-  const Family* family = find_family(keys, options.family);
+  const Object file(Field(&tree, "", status));
+  const TextModel text = identify(file, options.family);
   if (!status.ok()) return status;
-  const Model model(*family, std::move(keys), status);
+  const Model model(text, status);
   if (status.ok() && options.layer && (*options.layer < 0 || *options.layer >= model.layer_count)) {
     return invalid("layer is " + std::to_string(*options.layer) + "; the model has " +
                    std::to_string(model.layer_count) + " layers");
   }
 
+  // Every layer is read, even when one is asked for: only then is it known which keys go unused.
+  const std::vector<Layer> layers = read_layers(model);
+  const Readings readings(model, layers, options.length);
+  if (status.ok()) audit(model, file, layers, readings.all());
+
   std::vector<LayerGroup> groups;
-  for (int64_t index = options.layer.value_or(0); status.ok() && index <= options.layer.value_or(model.layer_count - 1);
-       ++index) {
-    const Layer layer = read_layer(model, index);
-    const std::optional<RotarySpec> spec =
-        layer.rotates ? std::optional(read_spec(model, layer, options.length)) : std::nullopt;
-    auto group =
-        std::find_if(groups.begin(), groups.end(), [&](const LayerGroup& each) { return agree(each.spec, spec); });
-    if (group == groups.end()) {
-      const Status made = spec && status.ok() ? Rotary::create(*spec).status() : Status();
-      if (!made.ok()) return Status(StatusCode::bad_config, made.message());
-      group = groups.insert(group, {{}, spec});
-    }
-    group->layers.push_back(index);
+  std::map<const Reading*, size_t> group_of;
+  const int64_t last = options.layer.value_or(model.layer_count - 1);
+  for (int64_t index = options.layer.value_or(0); status.ok() && index <= last; ++index) {
+    const Reading* reading = readings.of(layers[index]);
+    if (!group_of.contains(reading)) group_of[reading] = join_group(groups, reading, status);
+    groups[group_of[reading]].layers.push_back(index);
   }
   if (!status.ok()) return status;
   return groups;
 }
 
-Result<RotarySpec> parse_rotary_config(std::string_view json, const ConfigOptions& options) {
-  const Result<std::vector<LayerGroup>> read = parse_rotary_layers(json, options);
+Result<RotarySpec> read_one_spec(std::string_view json, const ConfigOptions& options) {
+  const Result<std::vector<LayerGroup>> read = read_groups(json, options);
   if (!read.ok()) return read.status();
   const std::vector<LayerGroup>& groups = read.value();
   if (groups.size() > 1)
-    return config::invalid("layers 0 and " + std::to_string(groups[1].layers[0]) +
-                           " differ in their rotary encoding; ask for one layer");
+    return invalid("layers 0 and " + std::to_string(groups[1].layers[0]) +
+                   " differ in their rotary encoding; ask for one layer");
   if (const std::optional<RotarySpec>& spec = groups[0].spec) return *spec;
   const std::string subject = options.layer ? "layer " + std::to_string(*options.layer) : "this model";
   return Status(StatusCode::no_rotary, (subject + " has no rotary encoding").c_str());
+}
+
+Status out_of_memory() { return {StatusCode::out_of_memory, "out of memory while reading the config"}; }
+
+}  // namespace
+}  // namespace config
+
+Result<std::vector<LayerGroup>> parse_rotary_layers(std::string_view json, const ConfigOptions& options) {
+  try {
+    return config::read_groups(json, options);
+  } catch (const std::bad_alloc&) {
+    return config::out_of_memory();
+  }
+}
+
+Result<RotarySpec> parse_rotary_config(std::string_view json, const ConfigOptions& options) {
+  try {
+    return config::read_one_spec(json, options);
+  } catch (const std::bad_alloc&) {
+    return config::out_of_memory();
+  }
 }
 
 std::vector<FamilyInfo> config_families() {
@@ -138,7 +174,8 @@ std::vector<FamilyInfo> config_families() {
     all.push_back({family.model_type, pairing, family.base, notes_on(family)});
   }
   for (const Wrapper& wrapper : wrappers()) {
-    if (wrapper.text_type == nullptr) all.push_back({wrapper.model_type, Pairing::half, 0, "as its text_config"});
+    if (wrapper.text_type == nullptr || wrapper.is_open)
+      all.push_back({wrapper.model_type, Pairing::half, 0, "as its text_config"});
   }
   return all;
 }

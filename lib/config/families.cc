@@ -1,8 +1,7 @@
 // The defaults and the quirks are those of transformers 5.17, and tests/parity holds each row to that code.
+// The exceptions are kSpanInChannels, kOneBase and kOwnCode, which follow the publisher.
 
 #include "config/families.h"
-
-#include <string>
 
 namespace posenc::config {
 namespace {
@@ -139,7 +138,7 @@ constexpr Family kFamilies[] = {
      {2048, 20, 47, 202752, 192},
      1e4,
      0,
-     kLatent | kInterleaveFlag | kWholeHead,
+     kLatent | kInterleaveFlag,
      {},
      "{}",
      R"({"qk_rope_head_dim": ["head_dim", "qk_rope_head_dim"]})"},
@@ -153,7 +152,7 @@ constexpr Family kFamilies[] = {
      R"({"mrope_section": [8, 12, 12]})"},
     {"glm_moe_dsa", {6144, 64, 78, 202752, 192}, 1e4, 0, kLatent | kDeinterleave},
     {"gpt_neox", {6144, 64, 44, 2048}, 1e4, 0.25, kFixedHead, {}, "{}", kNeoXKeys},
-    {"gpt_neox_japanese", {2560, 32, 32, 2048}, 1e4, 0, kFixedHead | kWholeHead, {}, "{}", kNeoXKeys},
+    {"gpt_neox_japanese", {2560, 32, 32, 2048}, 1e4, 0, kFixedHead, {}, "{}", kNeoXKeys},
     {"gpt_oss", {2880, 64, 36, 131072, 64}, 150000, 0, 0, {}, kGptOss},
     {"gptj", {4096, 16, 28, 2048}, 1e4, 0, kAdjacent | kFixedHead | kRotaryDim, {}, "{}", kGptJKeys},
     {"granite", {4096, 32, 32, 2048}},
@@ -203,13 +202,7 @@ constexpr Family kFamilies[] = {
      {},
      "{}",
      R"({"num_hidden_layers": ["num_layers", "num_hidden_layers"]})"},
-    {"mellum",
-     {2304, 32, 28, 131072, 128},
-     5e5,
-     0,
-     kWholeHead | kNested,
-     {Rotating::all, Pattern::first_of_period, 1},
-     kMellum},
+    {"mellum", {2304, 32, 28, 131072, 128}, 5e5, 0, kNested, {Rotating::all, Pattern::first_of_period, 1}, kMellum},
     {"mimo_v2_flash",
      {4096, 64, 48, 131072, 192},
      5e6,
@@ -219,8 +212,8 @@ constexpr Family kFamilies[] = {
      kMimo},
     {"minicpm3", {2560, 40, 62, 32768, 64}, 1e4, 0, kLatent, {}, R"({"qk_rope_head_dim": 32})"},
     {"minimax", {4096, 32, 32, 131072}, 1e6, 0, 0, {Rotating::full, Pattern::first_of_period, 2}},
-    {"minimax_m2", {3072, 48, 62, 196608, 128}, 5e6, 1},
-    {"minimax_m3_vl_text", {6144, 64, 60, 524288, 128}, 5e6, 1, 0, {}, "{}", R"({"rotary_dim": []})"},
+    {"minimax_m2", {3072, 48, 62, 196608, 128}, 5e6, 1, kSpanInChannels},
+    {"minimax_m3_vl_text", {6144, 64, 60, 524288, 128}, 5e6, 1, kSpanInChannels},
     {"ministral", {4096, 32, 32, 131072}},
     {"ministral3", {4096, 32, 34, 262144, 128}, 1e4, 0, kQueryScale, {}, kMinistral3},
     {"mistral", {4096, 32, 32, 131072}},
@@ -253,14 +246,7 @@ constexpr Family kFamilies[] = {
     {"nemotron", {6144, 48, 32, 4096}, 1e4, 0.5},
     {"olmo", {4096, 32, 32, 2048}},
     {"olmo2", {4096, 32, 32, 2048}},
-    {"olmo3",
-     {4096, 32, 32, 2048},
-     5e5,
-     0,
-     kSplit,
-     {Rotating::all, Pattern::last_of_period, 4},
-     R"({"rope_local_base_freq": 5e5})",
-     R"({"rope_local_base_freq": []})"},
+    {"olmo3", {4096, 32, 32, 2048}, 5e5, 0, kSplit | kOneBase, {Rotating::all, Pattern::last_of_period, 4}},
     {"olmo_hybrid", {3840, 30, 32, 65536}, 1e4, 0, kNullBaseIsNone, {Rotating::full, Pattern::last_of_period, 4}},
     {"olmoe", {2048, 16, 16, 4096}, 1e4, 0, kFixedHead},
     {"persimmon", {4096, 64, 36, 16384}, 1e4, 0.5, kFixedHead},
@@ -318,10 +304,15 @@ constexpr Family kFamilies[] = {
      0,
      0,
      {Rotating::flagged, Pattern::last_of_period, 4, "no_rope_layer_interval"}},
-    {"solar_open", {4096, 64, 48, 131072, 128}, 1e6, 0, kWholeHead},
+    {"solar_open", {4096, 64, 48, 131072, 128}, 1e6},
     {"stablelm", {2560, 32, 32, 4096}, 1e4, 0.25, kFixedHead},
     {"starcoder2", {3072, 24, 30, 4096}},
     {"vaultgemma", {2304, 8, 26, 8192, 256}},
+    {.model_type = "xlm-roberta",  // jina-embeddings-v3
+     .sizes = {.hidden = 1024, .heads = 16, .layers = 24, .max_positions = 8194},
+     .traits = kFixedHead | kUnscaled | kOwnCode,
+     .layers = {.gate = "position_embedding_type", .open = "rotary"},
+     .keys = R"({"rope_theta": ["rotary_emb_base"], "rope_parameters": [], "rope_scaling": []})"},
     {"youtu", {2048, 16, 32, 131072, 128}, 1e4, 0, kLatent | kInterleaveFlag},
     {"zamba2",
      {2560, 32, 54, 4096},
@@ -334,68 +325,8 @@ constexpr Family kFamilies[] = {
     {"zaya", {2048, 8, 40, 131072, 128}, 5e6, 1, kNested, {Rotating::all, Pattern::first_of_period, 1}, kZaya},
 };
 
-constexpr Wrapper kWrappers[] = {
-    {"aya_vision", nullptr},
-    {"emu3", "emu3_text_model"},
-    {"ernie4_5_vl_moe", "ernie4_5_vl_moe_text", true},
-    {"fuyu", nullptr},
-    {"gemma3", "gemma3_text"},
-    {"gemma3n", "gemma3n_text"},
-    {"gemma4", "gemma4_text"},
-    {"gemma4_unified", "gemma4_unified_text"},
-    {"glm4v", "glm4v_text", true},
-    {"glm4v_moe", "glm4v_moe_text", true},
-    {"got_ocr2", nullptr},
-    {"idefics2", nullptr},
-    {"idefics3", nullptr},
-    {"internvl", nullptr},
-    {"lfm2_vl", nullptr},
-    {"llama4", "llama4_text"},
-    {"llava", nullptr},
-    {"llava_next", nullptr},
-    {"llava_onevision", nullptr},
-    {"minimax_m3_vl", "minimax_m3_vl_text"},
-    {"mistral3", nullptr},
-    {"mllama", "mllama_text_model"},
-    {"qwen2_5_vl", "qwen2_5_vl_text", true},
-    {"qwen2_audio", nullptr},
-    {"qwen2_vl", "qwen2_vl_text", true},
-    {"qwen3_5", "qwen3_5_text"},
-    {"qwen3_5_moe", "qwen3_5_moe_text"},
-    {"qwen3_vl", "qwen3_vl_text"},
-    {"qwen3_vl_moe", "qwen3_vl_moe_text"},
-    {"qwen4_exp", "qwen4_exp_text"},
-    {"smolvlm", nullptr},
-};
-
-constexpr Refusal kRefusals[] = {
-    {"blt", "it has four models, each with its own layers"},
-    {"cohere_compass_text", "it reorders the ladder for each layer type"},
-    {"dbrx", "transformers ignores the base in its attn_config"},
-    {"deepseek_v4", "its compressed layers rotate by rules of their own"},
-    {"gemma4_assistant", "it borrows another model's keys"},
-    {"gemma4_unified_assistant", "it borrows another model's keys"},
-    {"roformer", "it may rotate the values too"},
-};
-
-constexpr std::string_view kWithoutRotary =
-    " bart bert bert-generation big_bird bigbird_pegasus biogpt blenderbot blenderbot-small bloom camembert cpmant"
-    " ctrl data2vec-text electra ernie falcon_mamba git gpt-sw3 gpt2 gpt_bigcode gpt_neo inkling_text jamba"
-    " kimi_linear mamba mamba2 marian mbart megatron-bert mpt musicgen musicgen_melody mvp nemotron_h openai-gpt"
-    " opt pegasus plbart prophetnet reformer rembert roberta roberta-prelayernorm roc_bert rwkv trocr whisper xglm"
-    " xlm xlm-roberta xlm-roberta-xl xlnet xlstm xmod zamba albert deberta deberta-v2 distilbert longformer longt5"
-    " m2m_100 mpnet mt5 t5 umt5"
-    " ";
-
 }  // namespace
 
 std::span<const Family> families() { return kFamilies; }
-std::span<const Wrapper> wrappers() { return kWrappers; }
-std::span<const Refusal> refusals() { return kRefusals; }
-
-bool has_no_rotary(std::string_view model_type) {
-  const std::string word = std::string(" ").append(model_type).append(" ");
-  return model_type.find(' ') == std::string_view::npos && kWithoutRotary.find(word) != std::string_view::npos;
-}
 
 }  // namespace posenc::config

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "config/json.h"
+
 namespace posenc::config {
 
 // Departures from Llama.
@@ -19,7 +21,7 @@ enum Trait : uint32_t {
   kDoubleHead = 1U << 6,      // twice that, by default
   kGlobalHead = 1U << 7,      // full layers have a head size of their own
   kRotaryDim = 1U << 8,       // the span is rotary_dim, and no other rotary key is read
-  kWholeHead = 1U << 9,       // a partial factor is an error, where other families without one ignore it
+  kSpanInChannels = 1U << 9,  // rotary_dim may give the span, in place of a partial factor
   kUnscaled = 1U << 10,       // only the default schedule
   kSplit = 1U << 11,          // a base for each layer type; rope_scaling reaches the full layers
   kScaledSliding = 1U << 12,  // and the sliding ones
@@ -34,6 +36,8 @@ enum Trait : uint32_t {
   kUnrotatedQueryScale = 1U << 21,  // from attn_scale and floor_scale
   kNullBaseIsNone = 1U << 22,       // a null rope_theta turns the rotation off
   kLongContextFlag = 1U << 23,      // use_long_context sets max_position_embeddings to 16,384
+  kOneBase = 1U << 24,              // with kSplit: rope_theta is the sliding layers' base too
+  kOwnCode = 1U << 25,  // while its gate is open, the publisher's code runs, not transformers' model of this name
 };
 
 // Which layers rotate.
@@ -69,6 +73,8 @@ struct Layers {
   const char* key = "";   // of the period or the list
   const char* gate = "";  // no layer rotates while this key differs from `open`
   const char* open = "";
+
+  bool has_types() const { return pattern != Pattern::every && rotating != Rotating::flagged; }
 };
 
 struct Sizes {
@@ -88,7 +94,7 @@ struct Family {
   Layers layers = {};
   const char* defaults = "{}";  // JSON: the values of other keys that a file leaves out
   const char* keys = "{}";  // JSON: the names that the family has for a usual key, first to last. Where the usual name
-                            // is not among them, it must agree.
+                            // is not among them, it goes unused.
 
   bool has(uint32_t any) const { return (traits & any) != 0; }
 };
@@ -98,6 +104,7 @@ struct Wrapper {
   const char* model_type;
   const char* text_type;  // null: text_config has its own model_type
   bool may_be_flat = false;
+  bool is_open = false;  // text_type is only the default, and a flat file's rotary keys do not reach it in transformers
 };
 
 struct Refusal {
@@ -109,6 +116,9 @@ std::span<const Family> families();
 std::span<const Wrapper> wrappers();
 std::span<const Refusal> refusals();
 bool has_no_rotary(std::string_view model_type);
+
+// A key that the publisher's files hold and the publisher's code never reads.
+bool is_leftover(std::string_view model_type, const Value& value);
 
 template <class Entry>
 const Entry* find(std::span<const Entry> table, std::string_view model_type) {

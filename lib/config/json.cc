@@ -1,41 +1,122 @@
 #include "config/json.h"
 
+#define RAPIDJSON_NAMESPACE posenc_rapidjson  // a host may have another version
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
+#include <new>
 
 #include "posenc/config.h"
+
+// Later snapshots still call themselves 1.1.0. This macro is younger than the repair, so it tells them apart.
+#ifndef RAPIDJSON_MALLOC
+#error "RapidJSON's release 1.1.0 crashes on very long numbers; use a later snapshot (see cmake/dependencies.cmake)"
+#endif
 
 namespace posenc::config {
 namespace {
 
 namespace json = posenc_rapidjson;
+using Kind = Value::Kind;
 
-constexpr int kMaxDepth = 256;
+constexpr size_t kMaxDepth = 256;      // the tree is walked and freed by recursion
+constexpr size_t kMaxKept = 1U << 19;  // eight times LongRoPE's two lists for the widest head, and about 50 MB
 
-// Passes the parser's events to a document until the nesting is too deep.
-struct DepthLimit {
-  bool Null() const { return document.Null(); }
-  bool Bool(bool value) const { return document.Bool(value); }
-  bool Int(int value) const { return document.Int(value); }
-  bool Uint(unsigned value) const { return document.Uint(value); }
-  bool Int64(int64_t value) const { return document.Int64(value); }
-  bool Uint64(uint64_t value) const { return document.Uint64(value); }
-  bool Double(double value) const { return document.Double(value); }
-  bool RawNumber(const char* text, unsigned size, bool copy) const { return document.RawNumber(text, size, copy); }
-  bool String(const char* text, unsigned size, bool copy) const { return document.String(text, size, copy); }
-  bool Key(const char* text, unsigned size, bool copy) const { return document.Key(text, size, copy); }
-  bool StartObject() { return ++depth <= kMaxDepth && document.StartObject(); }
-  bool StartArray() { return ++depth <= kMaxDepth && document.StartArray(); }
-  bool EndObject(unsigned count) { return --depth >= 0 && document.EndObject(count); }
-  bool EndArray(unsigned count) { return --depth >= 0 && document.EndArray(count); }
+// RapidJSON would write through the null pointer that its own allocator returns.
+struct ThrowingAllocator : json::CrtAllocator {
+  void* Realloc(void* block, size_t old_size, size_t size) {
+    void* moved = CrtAllocator::Realloc(block, old_size, size);
+    if (moved == nullptr && size != 0) throw std::bad_alloc();
+    return moved;
+  }
+};
 
-  Document& document;
-  int depth = 0;
+void sort_members(std::vector<Value>& members) {
+  std::ranges::reverse(members);  // so that the last of equal keys is the one that stays
+  std::ranges::stable_sort(members, {}, &Value::key);
+  members.erase(std::ranges::unique(members, {}, &Value::key).begin(), members.end());
+}
+
+// Builds the tree from the parser's events.
+class TreeBuilder : public json::BaseReaderHandler<json::UTF8<>, TreeBuilder> {
+ public:
+  TreeBuilder(Keep (*keep)(std::string_view), Value& root) : keep_(keep), root_(root) {}
+
+  bool Null() { return scalar(Kind::null); }
+  bool Bool(bool value) { return scalar(Kind::flag, value ? 1 : 0); }
+  bool Int(int value) { return Double(value); }
+  bool Uint(unsigned value) { return Double(value); }
+  bool Int64(int64_t value) { return Double(static_cast<double>(value)); }
+  bool Uint64(uint64_t value) { return Double(static_cast<double>(value)); }
+  bool Double(double value) { return scalar(Kind::number, value); }
+  bool String(const char* text, unsigned size, bool /*copy*/) { return scalar(Kind::text, 0, {text, size}); }
+  bool StartObject() { return open(Kind::object); }
+  bool StartArray() { return open(Kind::list); }
+  bool EndObject(unsigned /*count*/) { return close(); }
+  bool EndArray(unsigned /*count*/) { return close(); }
+
+  bool Key(const char* text, unsigned size, bool /*copy*/) {
+    Open& object = open_.back();
+    object.next_key.assign(text, size);
+    object.keep_next = object.keep == Keep::everything ? Keep::everything : keep_(object.next_key);
+    return true;
+  }
+
+  const char* why_stopped() const { return why_stopped_; }
+
+ private:
+  struct Open {
+    Value value;
+    Keep keep;
+    Keep keep_next;
+    std::string next_key = {};
+  };
+
+  Keep keep_next() const { return open_.empty() ? Keep::value : open_.back().keep_next; }
+
+  bool scalar(Kind kind, double number = 0, std::string_view text = {}) {
+    return keep_next() == Keep::nothing || add({.kind = kind, .number = number, .text = std::string(text)});
+  }
+
+  bool open(Kind kind) {
+    if (open_.size() == kMaxDepth) return stop("nested past the limit of 256 levels");
+    open_.push_back({.value = {.kind = kind}, .keep = keep_next(), .keep_next = keep_next()});
+    return true;
+  }
+
+  bool close() {
+    Value value = std::move(open_.back().value);
+    open_.pop_back();
+    if (keep_next() == Keep::nothing && value.items.empty()) return true;
+    if (value.kind == Kind::object) sort_members(value.items);
+    return add(std::move(value));
+  }
+
+  bool add(Value value) {
+    if (++kept_ > kMaxKept) return stop("past the limit of 524,288 values that describe positions and layers");
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else {
+      value.key = std::move(open_.back().next_key);
+      open_.back().value.items.push_back(std::move(value));
+    }
+    return true;
+  }
+
+  bool stop(const char* why) {
+    why_stopped_ = why;
+    return false;
+  }
+
+  Keep (*keep_)(std::string_view);
+  Value& root_;
+  std::vector<Open> open_;
+  size_t kept_ = 0;
+  const char* why_stopped_ = nullptr;
 };
 
 Status bad(const std::string& message) { return {StatusCode::bad_config, message.c_str()}; }
@@ -50,7 +131,6 @@ std::string place_of(std::string_view text, size_t offset) {
 }
 
 std::string cause_of(json::ParseErrorCode code, std::string_view text, size_t offset) {
-  if (code == json::kParseErrorTermination) return "nested past the limit of 256 levels";
   const std::string_view before = text.substr(0, offset);
   const std::string_view after = text.substr(before.size(), 16);
   const bool closes = after.starts_with('}') || after.starts_with(']');
@@ -62,114 +142,66 @@ std::string cause_of(json::ParseErrorCode code, std::string_view text, size_t of
   return json::GetParseError_En(code) + (found.empty() ? "" : " Found: " + found);
 }
 
-std::string describe(const JsonValue* value) {
-  if (value == nullptr) return "missing";
-  char text[64];
-  if (value->IsNumber()) std::snprintf(text, sizeof text, "%.12g", value->GetDouble());
-  if (value->IsString()) std::snprintf(text, sizeof text, "the text \"%.40s\"", value->GetString());
-  constexpr const char* kOthers[] = {"null", "false", "true", "an object", "a list"};
-  return value->IsNumber() || value->IsString() ? text : kOthers[value->GetType()];
-}
-
 }  // namespace
 
-Status parse(std::string_view text, Document& document) {
+const Value* Value::find(std::string_view member) const {
+  if (kind != Kind::object) return nullptr;
+  const auto at = std::ranges::lower_bound(items, member, std::less(), &Value::key);
+  return at != items.end() && at->key == member ? &*at : nullptr;
+}
+
+Status parse(std::string_view text, Keep (*keep)(std::string_view key), Value& root) {
   if (text.size() > kMaxConfigBytes) return bad("the config is larger than the limit of 64 MiB");
   json::MemoryStream bytes(text.data(), text.size());
   json::AutoUTFInputStream<unsigned, json::MemoryStream> characters(bytes);
-  json::GenericReader<json::AutoUTF<unsigned>, json::UTF8<>> reader;
-  const auto read = [&](Document& into) {
-    DepthLimit handler{into};
-    return !reader.Parse < json::kParseNanAndInfFlag | json::kParseIterativeFlag |
-           json::kParseFullPrecisionFlag > (characters, handler).IsError();
-  };
-  document.Populate(read);
+  json::GenericReader<json::AutoUTF<unsigned>, json::UTF8<>, ThrowingAllocator> reader;
+  TreeBuilder builder(keep, root);
+  constexpr unsigned kFlags = json::kParseNanAndInfFlag | json::kParseIterativeFlag | json::kParseFullPrecisionFlag;
+  reader.Parse<kFlags>(characters, builder);
   // The stream runs a character ahead of the parser, and gives 0 both for a NUL and at the end.
   const size_t unit = characters.GetType() == json::kUTF8 ? 1 : characters.GetType() >= json::kUTF32LE ? 4 : 2;
   const size_t offset = std::max(reader.HasParseError() ? reader.GetErrorOffset() : bytes.Tell(), unit) - unit;
+  if (builder.why_stopped() != nullptr)
+    return bad("bad JSON at " + place_of(text, offset) + ": " + builder.why_stopped());
   if (characters.Peek() == 0 && bytes.Tell() < text.size())
     return bad("bad JSON at " + place_of(text, offset) + ": a NUL byte");
   if (!reader.HasParseError())
-    return document.IsObject() ? Status() : bad("the config is " + describe(&document) + "; it must be an object");
+    return root.kind == Kind::object ? Status() : bad("the config is " + describe(&root) + "; it must be an object");
   if (characters.Peek() == 0) return bad("bad JSON at " + place_of(text, text.size()) + ": the file ends early");
   return bad("bad JSON at " + place_of(text, offset) + ": " + cause_of(reader.GetParseErrorCode(), text, offset));
 }
 
-void Field::fail(const std::string& complaint, StatusCode code) const {
-  if (status_->ok()) *status_ = Status(code, (name_ + " " + complaint).c_str());
-}
-
-void Field::expected(const std::string& what) const { fail("is " + describe(value_) + "; it must be " + what); }
-
-double Field::not_negative_or(double absent) const {
-  if (is_number() && std::isfinite(value_->GetDouble()) && value_->GetDouble() >= 0) return value_->GetDouble();
-  if (*this) expected("a finite number, not negative");
-  return absent;
-}
-
-double Field::positive() const {
-  if (is_number() && std::isfinite(value_->GetDouble()) && value_->GetDouble() > 0) return value_->GetDouble();
-  expected("a positive, finite number");
-  return 1;
-}
-
-int64_t Field::integer(int64_t least, int64_t most) const {
-  const double value = is_number() ? value_->GetDouble() : NAN;
-  if (value >= static_cast<double>(least) && value <= static_cast<double>(most) && value == std::floor(value))
-    return static_cast<int64_t>(value);
-  expected("a whole number from " + std::to_string(least) + " to " + std::to_string(most));
-  return least;
-}
-
-bool Field::flag_or(bool absent) const {
-  if (*this && !value_->IsBool()) expected("true or false");
-  return *this ? value_->IsTrue() : absent;
-}
-
-std::string_view Field::text() const {
-  if (is_text()) return {value_->GetString(), value_->GetStringLength()};
-  expected("text");
-  return {};
-}
-
-int64_t Field::size() const {
-  if (value_ != nullptr && value_->IsArray()) return value_->Size();
-  expected("a list");
-  return 0;
-}
-
-Field Field::operator[](int64_t index) const {
-  return {index < size() ? &(*value_)[static_cast<unsigned>(index)] : nullptr,
-          name_ + "[" + std::to_string(index) + "]", *status_};
-}
-
-Object::Object(const Field& field) : self_(field) {
-  if (field && !field.is_object()) field.expected("an object");
-  if (!field.is_object()) return;
-  for (const auto& member : field.value_->GetObject()) {
-    members_.insert_or_assign({member.name.GetString(), member.name.GetStringLength()},
-                              std::pair(&member.value, field.name()));
+std::string printable(std::string_view text) {
+  constexpr size_t kLongest = 48;  // any real key fits, and a message has room for two
+  std::string shown;
+  for (const char byte : text) {
+    if (shown.size() >= kLongest) return shown + "...";
+    if (byte >= ' ' && byte <= '~') {
+      shown += byte;
+    } else {
+      char escape[sizeof "\\xNN"];
+      std::snprintf(escape, sizeof escape, "\\x%02x", static_cast<unsigned char>(byte));
+      shown += escape;
+    }
   }
+  return shown;
 }
 
-Field Object::operator[](std::string_view key) const {
-  const auto member = members_.find(key);
-  const bool found = member != members_.end();
-  std::string name = found ? member->second.second : self_.name();
-  name.append(name.empty() ? "" : ".").append(key);
-  return {found ? member->second.first : nullptr, name, *self_.status_};
-}
+std::string in_quotes(std::string_view text) { return '"' + printable(text) + '"'; }
 
-std::vector<std::string_view> Object::keys() const {
-  std::vector<std::string_view> all;
-  all.reserve(members_.size());
-  for (const auto& member : members_) all.push_back(member.first);
-  std::sort(all.begin(), all.end());
-  return all;
-}
-
-void Object::merge(const Object& other) {
-  for (const auto& [key, member] : other.members_) members_.insert_or_assign(key, member);
+std::string describe(const Value* value) {
+  if (value == nullptr) return "missing";
+  switch (value->kind) {
+    case Kind::null: return "null";
+    case Kind::flag: return value->is_flag(true) ? "true" : "false";
+    case Kind::text: return "the text " + in_quotes(value->text);
+    case Kind::list: return "a list";
+    case Kind::object: return "an object";
+    case Kind::number: break;
+  }
+  char text[32];
+  std::snprintf(text, sizeof text, "%.12g", value->number);
+  return text;
 }
 
 }  // namespace posenc::config

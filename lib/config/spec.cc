@@ -1,7 +1,6 @@
 // One layer's keys, turned into a RotarySpec.
 
 #include <algorithm>
-#include <charconv>
 
 #include "config/model.h"
 #include "frequency/schedules.h"
@@ -9,14 +8,10 @@
 namespace posenc::config {
 namespace {
 
-constexpr const char* kIgnored = "would be ignored by this model's code, which uses another value; make the two agree";
-
 // The object that holds the layer's rotary keys.
 Object parameters_of(const Model& model, const Layer& layer) {
   const Family& family = model.family;
   const Object scaling(model.in_file("rope_scaling"));
-  if (!Object(model.unread("rope_scaling")).empty())
-    model.unread("rope_scaling").fail("is not read by this model; use rope_parameters");
   const bool flat = !family.has(kSplit | kNested);
   Object one_set = flat && scaling.empty() ? Object(model["rope_parameters"]) : scaling;
   for (const char* type : {"full_attention", "sliding_attention"}) {
@@ -36,7 +31,7 @@ Object parameters_of(const Model& model, const Layer& layer) {
         scaling["type"].text() != (own["rope_type"] ? own["rope_type"].text() : "default")) {
       scaling["type"].fail("would be ignored by this model's code; name it rope_type");
     }
-    own.merge(scaling);
+    own.overlay(scaling);
   }
   return own;
 }
@@ -51,7 +46,7 @@ class SpecReader {
         own_(family_.has(kRotaryDim) ? Object(model.file.self().absent()) : parameters_of(model, layer)),
         flat_(!family_.has(kSplit | kNested)) {}
 
-  RotarySpec read() {
+  Reading read() {
     const std::string_view type = schedule_name();
     read_head();
     read_base();
@@ -60,10 +55,23 @@ class SpecReader {
     if (type != "default") read_scaling(type);
     read_axes();
     read_query_scales();
-    return spec_;
+    note_other_code();
+    return {.layer = layer_, .spec = std::move(spec_), .notes = std::move(notes_), .needs_length = needs_length_};
   }
 
  private:
+  void note(const Field& key, const std::string& difference) {
+    notes_.push_back(key.name() + " is honoured; transformers 5.17 " + difference);
+  }
+
+  void note_other_code() {
+    if (family_.has(kOwnCode)) note(model_[family_.layers.gate], "rotates only if it runs the model's own code");
+    if (model_.wrapper == nullptr || !model_.wrapper->is_open || model_.is_nested) return;
+    for (const char* key : {"rope_theta", "partial_rotary_factor", "rope_scaling"}) {
+      if (model_.in_file(key)) note(model_.in_file(key), "does not pass it on to the text model");
+    }
+  }
+
   Field type_field() const { return own_["rope_type"].or_else(own_["type"]); }
 
   std::string_view schedule_name() const {
@@ -79,117 +87,106 @@ class SpecReader {
 
   int64_t max_positions() const {
     if (family_.has(kLongContextFlag) && model_["use_long_context"].flag_or(false)) return 16384;
-    return model_["max_position_embeddings"].integer_or(family_.sizes.max_positions, 1, kMaxLength);
+    return model_.size("max_position_embeddings", family_.sizes.max_positions, 1, kMaxLength);
   }
 
   int64_t original_length() const {
     constexpr const char* kKey = "original_max_position_embeddings";
     const Field field = flat_ && !family_.has(kPhiMoe) ? model_[kKey].or_else(own_[kKey]) : own_[kKey];
-    if (family_.has(kSectioned) && own_[kKey] && own_[kKey].positive() != field.positive())
-      field.fail(kIgnored);  // in a flat file
     return field ? field.integer(2, kMaxLength) : max_positions();
   }
 
-  int64_t needed_length() const {
-    if (!length_)
-      type_field().fail("is a schedule that depends on the sequence's length; give a length",
-                        StatusCode::invalid_argument);
+  int64_t needed_length() {
+    if (!length_) needs_length_ = type_field();
     return length_.value_or(1);
   }
 
-  Field own_head_dim() const {
-    const Field overrides = model_.file["per_layer_config"];
-    if (!family_.has(kGlobalHead)) {
-      if (!Object(overrides).empty()) overrides.fail("is not read for this model");
-      return model_["head_dim"];
-    }
-    if (!overrides && !overrides.is_null()) return layer_.full ? model_["global_head_dim"] : model_["head_dim"];
-    const Object by_layer(overrides);
-    for (const std::string_view key : by_layer.keys()) {
-      int64_t index = -1;
-      std::from_chars(key.data(), key.data() + key.size(), index);
-      if (index == layer_.index) return Object(by_layer[key])["head_dim"].or_else(model_["head_dim"]);
-    }
-    return model_["head_dim"];
+  Field given_head_dim() const {
+    if (family_.has(kGlobalHead) && layer_.full && model_["per_layer_config"].peek() == nullptr)
+      return model_["global_head_dim"];
+    return model_.is_borrowed ? model_["head_dim"].or_else(model_["kv_channels"]) : model_["head_dim"];
+  }
+
+  int64_t divided_head_dim() const {
+    const int64_t hidden = model_.size("hidden_size", family_.sizes.hidden, 1, kMaxLength);
+    const int64_t heads = model_.size("num_attention_heads", family_.sizes.heads, 1, kMaxLength);
+    const int64_t head_dim = hidden * (family_.has(kDoubleHead) ? 2 : 1) / heads;
+    if (head_dim < 2 || head_dim > kMaxChannels)
+      model_["hidden_size"].fail("over num_attention_heads must be from 2 to 65536");
+    return std::clamp<int64_t>(head_dim, 2, kMaxChannels);
+  }
+
+  int64_t head_dim() const {
+    if (layer_.head_dim != 0) return layer_.head_dim;
+    const Field given = given_head_dim();
+    if (given && !family_.has(kFixedHead)) return given.integer(2, kMaxChannels);
+    const bool has_default = family_.sizes.head_dim != 0 && !given.is_null();
+    if (has_default && !model_.is_borrowed) return family_.sizes.head_dim;
+    const int64_t divided = divided_head_dim();
+    if (has_default && divided != family_.sizes.head_dim)
+      given.fail("is missing, and the named family's differs from hidden_size over num_attention_heads; give it");
+    if (given && given.integer(2, kMaxChannels) != divided)
+      given.fail("would be ignored by this model's code, which divides hidden_size; make the two agree");
+    return divided;
   }
 
   void read_head() {
-    const Sizes& sizes = family_.sizes;
-    const Field given = own_head_dim();
-    if (family_.has(kLatent)) {
-      spec_.rotary_dim = model_["qk_rope_head_dim"].integer_or(64, 2, kMaxChannels);
-      spec_.head_dim = model_["qk_nope_head_dim"].integer_or(sizes.head_dim, 0, kMaxChannels) + spec_.rotary_dim;
-      spec_.span = Span::trailing;
+    if (!family_.has(kLatent)) {
+      spec_.rotary_dim = spec_.head_dim = head_dim();
       return;
     }
-    if (given && !family_.has(kFixedHead)) {
-      spec_.head_dim = given.integer(2, kMaxChannels);
-    } else if (sizes.head_dim != 0 && !given.is_null()) {
-      spec_.head_dim = sizes.head_dim;
-    } else {
-      const Field hidden = model_["hidden_size"];
-      spec_.head_dim = hidden.integer_or(sizes.hidden, 1, kMaxLength) * (family_.has(kDoubleHead) ? 2 : 1) /
-                       model_["num_attention_heads"].integer_or(sizes.heads, 1, kMaxLength);
-      if (spec_.head_dim < 2 || spec_.head_dim > kMaxChannels)
-        hidden.fail("over num_attention_heads must be from 2 to 65536");
-      if (given && given.integer(2, kMaxChannels) != spec_.head_dim) given.fail(kIgnored);
-    }
-    spec_.rotary_dim = spec_.head_dim;
-  }
-
-  // The layer's own value, else the model's, else the default. A value under a name that goes unread must agree.
-  double shared_value(const char* own_key, const char* model_key, double absent) const {
-    if (own_[own_key]) return own_[own_key].positive();
-    const double value = model_[model_key].positive_or(absent);
-    if (const Field unread = model_.unread(model_key); unread && unread.positive() != value) unread.fail(kIgnored);
-    return value;
+    spec_.rotary_dim = model_.size("qk_rope_head_dim", 64, 2, kMaxChannels);
+    spec_.head_dim = model_.size("qk_nope_head_dim", family_.sizes.head_dim, 0, kMaxChannels) + spec_.rotary_dim;
+    spec_.span = Span::trailing;
   }
 
   void read_base() {
     if (family_.has(kRotaryDim)) return;
-    const bool local = family_.has(kSplit) && !layer_.full;
-    spec_.base = shared_value("rope_theta", local ? "rope_local_base_freq" : "rope_theta", family_.base);
-    if (local && family_.has(kScaledSliding) && !own_["rope_theta"])
-      refuse_null(model_.in_file("rope_local_base_freq"));
-    // A base in the file loses to rope_scaling's lack of one, and to the family's default parameters.
-    const Field parameters = model_.in_file("rope_parameters");
-    const bool by_default =
-        !parameters && model_.defaults["rope_parameters"] && Object(model_.in_file("rope_scaling")).empty();
-    const Field lost = by_default ? model_.in_file("rope_theta") : Object(parameters)["rope_theta"];
-    if (lost && lost.positive() != spec_.base) lost.fail(kIgnored);
-    if (family_.layers.rotating == Rotating::own_base && model_["layer_rope_theta"])
-      spec_.base = model_["layer_rope_theta"][layer_.index].positive();
+    const bool sliding = family_.has(kSplit) && !layer_.full;
+    const char* key = sliding && !family_.has(kOneBase) ? "rope_local_base_freq" : "rope_theta";
+    const Field base = own_["rope_theta"].or_else(model_[key]);
+    spec_.base = base.positive_or(family_.base);
+    if (layer_.base != 0) spec_.base = layer_.base;
+    if (!sliding || own_["rope_theta"]) return;
+    if (family_.has(kScaledSliding)) refuse_null(model_.in_file(key));
+    if (family_.has(kOneBase) && spec_.base != family_.base)
+      note(base, "leaves the sliding layers at the default base");
+  }
+
+  int64_t span_in_channels() const {
+    const int64_t span = model_.size("rotary_dim", 64, 2, spec_.head_dim);
+    if (span % 2 != 0) model_["rotary_dim"].fail("must be even");
+    return span;
   }
 
   void read_span(std::string_view type) {
     constexpr const char* kKey = "partial_rotary_factor";
     const Field field = own_[kKey].or_else(model_[kKey]);
-    const Field span = model_["rotary_dim"];
-    if (family_.has(kRotaryDim)) {
-      spec_.rotary_dim = span.integer_or(64, 2, std::max<int64_t>(spec_.head_dim, 2));
-      if (spec_.rotary_dim % 2 != 0) span.fail("must be even");
+    if (family_.has(kRotaryDim) || (family_.has(kSpanInChannels) && !field && model_["rotary_dim"])) {
+      spec_.rotary_dim = span_in_channels();
+      if (family_.has(kSpanInChannels) && spec_.rotary_dim != spec_.head_dim)
+        note(model_["rotary_dim"], "rotates the whole head");
       return;
     }
     const double absent = family_.fraction == 0 || (family_.has(kNested) && type != "default") ? 1 : family_.fraction;
     if (absent != 1) refuse_null(field);
     if (!flat_ && !own_[kKey] && field && field.positive() != absent)
       field.fail("must be inside rope_parameters, for each layer type");
-    const double fraction = shared_value(kKey, kKey, absent);
+    const double fraction = field.positive_or(absent);
     if (fraction > 1) return field.fail("must be at most 1");
+    const auto span = static_cast<int64_t>(static_cast<double>(spec_.head_dim) * fraction);
     if (type == "proportional") {
       spec_.scaling.fraction = fraction;
     } else if (family_.fraction != 0) {
-      spec_.rotary_dim = static_cast<int64_t>(static_cast<double>(spec_.rotary_dim) * fraction);
-    } else if (fraction != 1 && (type != "default" || family_.has(kWholeHead))) {
-      field.fail("must be 1: this model rotates whole heads");
+      spec_.rotary_dim = span;
+    } else if (fraction != 1 && span != spec_.rotary_dim) {
+      field.fail("would be ignored by some engines and not by others; it must be 1, as this model rotates whole heads");
     }
     if (spec_.rotary_dim < 2 || spec_.rotary_dim % 2 != 0) {
       (spec_.rotary_dim == spec_.head_dim ? model_["head_dim"] : field)
           .fail("leaves " + std::to_string(spec_.rotary_dim) +
                 " channels to rotate; that must be even, and at least 2");
     }
-    if (span.is_number() && span.positive() != static_cast<double>(spec_.rotary_dim))
-      span.fail("would be ignored by this model's code; set partial_rotary_factor to give that span");
   }
 
   void read_pairing() {
@@ -228,8 +225,20 @@ class SpecReader {
     }
     s.mscale = own_["mscale"].not_negative_or(0);
     s.mscale_all_dim = own_["mscale_all_dim"].not_negative_or(0);
+    // With one of the two alone, DeepSeek's code still divides one gain by the other, and transformers takes neither.
+    const bool lone_mscale = s.mscale_all_dim == 0 ? s.mscale != 0 && s.mscale != 1 : s.mscale == 0;
+    if (lone_mscale && s.attention_factor == 0 && s.factor > 1) {
+      own_[s.mscale == 0 ? "mscale_all_dim" : "mscale"].fail(
+          "would be ignored by some engines and not by others; give both mscale and mscale_all_dim");
+    }
     if (flat_) refuse_null(own_["truncate"]);
-    s.truncate = own_["truncate"].flag_or(true) || !flat_;
+    s.truncate = own_["truncate"].flag_or(true);
+    if (!flat_ && !s.truncate) note(own_["truncate"], "ignores it in a model with layer types");
+    // Beside attention_factor, engines differ on which of the two counts, so it is left unused.
+    if (const double multiplier = s.attention_factor == 0 ? own_["attn_factor"].positive_or(1) : 1; multiplier != 1) {
+      s.attention_factor = detail::magnitude_of(s) * multiplier;
+      note(own_["attn_factor"], "does not multiply the magnitude by it");
+    }
   }
 
   void read_dynamic() {
@@ -240,14 +249,13 @@ class SpecReader {
       return;
     }
     s = {Schedule::ntk_alpha, alpha};
-    if (length_ > max_positions())
-      own_["alpha"].fail("is dropped by this model's code past max_position_embeddings", StatusCode::unsupported);
+    if (length_ && length_ > max_positions()) note(own_["alpha"], "drops it past max_position_embeddings");
   }
 
   void read_scaling(std::string_view type) {
     Scaling& s = spec_.scaling;
     if (family_.has(kUnscaled) || (family_.has(kPhi3 | kPhiMoe) && type != "longrope")) {
-      type_field().fail("is \"" + std::string(type.substr(0, 40)) + "\", which this model does not have");
+      type_field().fail("is " + in_quotes(type) + ", which this model does not have");
     } else if (type == "linear") {
       s = {Schedule::linear, own_["factor"].positive()};
     } else if (type == "proportional") {
@@ -268,14 +276,13 @@ class SpecReader {
       s.long_factors = factors(own_["long_factor"]);
       s.length = needed_length();
     } else {
-      type_field().fail("is an unknown scaling type, \"" + std::string(type.substr(0, 40)) + "\"");
+      type_field().fail("is an unknown scaling type, " + in_quotes(type));
     }
     if (family_.has(kPhiMoe)) {
-      s.attention_factor = own_["short_mscale"].positive();
-      if (s.length > s.original_length)
-        own_["long_factor"].fail(
-            "is never applied by this model's code, so past the original length there is no sure answer",
-            StatusCode::unsupported);
+      const bool is_long = s.length > s.original_length;
+      s.attention_factor = own_[is_long ? "long_mscale" : "short_mscale"].positive();
+      own_[is_long ? "short_mscale" : "long_mscale"].pass_over();
+      if (is_long) note(own_["long_factor"], "keeps the short factors past the original length");
     }
     if (const double all = family_.has(kLatent) ? own_["mscale_all_dim"].not_negative_or(0) : 0; all != 0) {
       spec_.softmax_factor = std::pow(detail::yarn_gain(own_["factor"].positive(), all), 2);
@@ -320,11 +327,13 @@ class SpecReader {
   Object own_;
   bool flat_;
   RotarySpec spec_;
+  std::vector<std::string> notes_;
+  std::optional<Field> needs_length_;
 };
 
 }  // namespace
 
-RotarySpec read_spec(const Model& model, const Layer& layer, std::optional<int64_t> length) {
+Reading read_spec(const Model& model, const Layer& layer, std::optional<int64_t> length) {
   return SpecReader(model, layer, length).read();
 }
 
