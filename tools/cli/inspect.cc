@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
-#include <fstream>
+#include <filesystem>
+#include <memory>
 #include <numbers>
+#include <system_error>
 
 #include "cli/commands.h"
 #include "cli/json.h"
@@ -71,20 +74,29 @@ std::string text_of(const std::vector<int64_t>& numbers, bool in_ranges = false)
 }
 
 // Stops just past the limit, so that the reader refuses a huge file at once.
-std::string read_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+std::string read_all(std::FILE* file, const std::string& name) {
   std::string text;
-  for (char block[1 << 16]; file && text.size() <= kMaxConfigBytes;)
-    text.append(block, static_cast<size_t>(file.read(block, sizeof block).gcount()));
-  if (!file && !file.eof()) throw std::runtime_error("cannot read " + path);
-  return text;
+  while (file != nullptr && std::ferror(file) == 0) {
+    if (std::feof(file) != 0 || text.size() > kMaxConfigBytes) return text;
+    char block[1 << 16];
+    text.append(block, std::fread(block, 1, sizeof block, file));
+  }
+  const int cause = errno;
+  throw std::system_error(cause, std::generic_category(), "cannot read " + name);
+}
+
+std::string read_config(std::filesystem::path path) {
+  if (path == "-") return read_all(stdin, "the standard input");
+  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) path /= "config.json";
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  return read_all(file.get(), path.native());
 }
 
 }  // namespace
 
 int inspect(const InspectRequest& request) {
   const Result<std::vector<LayerGroup>> read =
-      parse_rotary_layers(read_file(request.path), {request.layer, request.length, request.family});
+      parse_rotary_layers(read_config(request.path), {request.layer, request.length, request.family});
   const bool none = read.status().code() == StatusCode::no_rotary;
   const std::vector<LayerGroup> groups = none ? std::vector<LayerGroup>() : checked(read);
   if (request.json) {
@@ -97,6 +109,7 @@ int inspect(const InspectRequest& request) {
         json.field("rotary", group.spec.has_value());
         if (group.spec)
           describe(*group.spec, [&](const std::string& name, const auto& value) { json.field(name, value); });
+        if (!group.notes.empty()) json.field("notes", group.notes);
       });
     });
     std::fputs(json.text().c_str(), stdout);
@@ -110,6 +123,7 @@ int inspect(const InspectRequest& request) {
       describe(*group.spec, [](const std::string& name, const auto& value) {
         std::printf("  %-20s %s\n", name.c_str(), text_of(value).c_str());
       });
+    for (const std::string& note : group.notes) std::printf("  note: %s\n", note.c_str());
   }
   return 0;
 }
