@@ -8,8 +8,8 @@ function(posenc_test_program target)
 endfunction()
 
 posenc_test_program(posenc_tests
-  accuracy_test.cc c_api_test.cc config_test.cc dispatch_test.cc dropout_test.cc guest_test.cc locate_test.cc
-  lifetime_test.cc positions_test.cc refusal_test.cc rotary_test.cc same_bits_test.cc sinusoid_test.cc)
+  accuracy_test.cc c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc guest_test.cc
+  lifetime_test.cc locate_test.cc positions_test.cc refusal_test.cc rotary_test.cc same_bits_test.cc sinusoid_test.cc)
 target_link_libraries(posenc_tests PRIVATE posenc::config ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   target_compile_definitions(posenc_tests PRIVATE POSENC_SANITIZED)

@@ -1,30 +1,8 @@
-#include "posenc/config.h"
-
-#include <cmath>
-
+#include "config_support.h"
 #include "posenc/c_api.h"
-#include "support.h"
 
 namespace posenc::test {
 namespace {
-
-std::string config(const std::string& type, const std::string& keys = "") {
-  return R"({"model_type": ")" + type + (keys.empty() ? "\"" : "\", ") + keys + "}";
-}
-
-RotarySpec spec_of(const std::string& json, const ConfigOptions& options = {}) {
-  const Result<RotarySpec> spec = parse_rotary_config(json, options);
-  succeeds(spec.status());
-  return spec.value();
-}
-
-Values frequencies(const std::string& json, const ConfigOptions& options = {}) {
-  return make(spec_of(json, options)).frequencies();
-}
-Status failure(const std::string& json, const ConfigOptions& options = {}) {
-  return parse_rotary_config(json, options).status();
-}
-bool close(double got, double wanted) { return std::abs(got / wanted - 1) < 1e-6; }
 
 std::string utf16(const std::string& ascii) {
   std::string wide = "\xFF\xFE";
@@ -108,7 +86,8 @@ TEST_CASE("An unknown model is refused with the way out") {
   refused(failure(config("dbrx")), StatusCode::unsupported, "dbrx");
   refused(failure("{}"), StatusCode::bad_config, "model_type is missing");
   refused(failure("{}", {.family = "lama"}), StatusCode::unsupported, "\"lama\"");
-  CHECK(spec_of(config("novel", R"("text_config": {"head_dim": 6})"), {.family = "cohere"}).head_dim == 6);
+  CHECK(spec_of(config("novel", R"("text_config": {"num_hidden_layers": 2, "head_dim": 6})"), {.family = "cohere"})
+            .head_dim == 6);
 }
 
 TEST_CASE("A bad key is refused by name") {
@@ -133,11 +112,13 @@ TEST_CASE("A bad key is refused by name") {
       {"qwen3", R"("rope_parameters": {"rope_theta": 1e6}, "rope_scaling": {"type": "linear", "factor": 4})",
        "rope_parameters.rope_theta would be ignored"},
       {"ministral3", R"("rope_theta": 1e8)", "rope_theta would be ignored"},
-      {"qwen2_vl", R"("rope_scaling": {"factor": 4}, "text_config": {})", "move the scaling into text_config"},
+      {"qwen2_vl", R"("rope_scaling": {"factor": 4}, "text_config": {})", "move it into text_config"},
       {"gemma3_text", R"("rope_scaling": {"full_attention": {}})", "rope_scaling.full_attention is not read"},
       {"modernbert", R"("local_rope_theta": null)", "local_rope_theta is null"},
       {"gpt_neox", R"("rope_theta": 5)", "rope_theta would be ignored"},
-      {"minimax_m2", R"("rotary_dim": 64)", "rotary_dim would be ignored"},
+      {"gemma4_text", R"("rope_parameters": {"sliding_attention": {"rope_theta": 9, "partial_rotary_factor": 0.5,
+          "rope_type": "Proportional"}})",
+       "rope_type is an unknown scaling type"},
   }));
   refused(failure(config(type, keys)), StatusCode::bad_config, words);
 }
@@ -160,8 +141,46 @@ TEST_CASE("Bad JSON gives its place, and the limits hold") {
   refused(failure(std::string(kMaxConfigBytes + 1, ' ')), StatusCode::bad_config, "64 MiB");
 }
 
+TEST_CASE("A number with hundreds of zeros is read") {
+  const std::string zeros(400, '0');
+  CHECK(spec_of(config("llama", R"("a": 0.)" + zeros + R"(, "b": 0.)" + zeros + "1")).base == 10000);
+  CHECK(spec_of(config("llama", R"("rope_theta": 0.)" + zeros + "5e403")).base == 500);
+  refused(failure(config("llama", R"("rope_theta": 0.)" + zeros)), StatusCode::bad_config, "rope_theta is 0");
+}
+
+TEST_CASE("Only the values about positions and layers count towards their limit") {
+  const std::string list = "[" + repeated("0", 600'000) + "]";
+  succeeds(failure(config("llama", R"("counts": )" + list)));
+  refused(failure(config("llama", R"("rope_theta": )" + list)), StatusCode::bad_config, "524,288 values");
+}
+
+TEST_CASE("The most layers are read with long lists") {
+  const std::string layers = R"("num_hidden_layers": 4096, )";
+  const std::string listed =
+      config("mllama_text_model", layers + R"("cross_attention_layers": [)" + repeated("7", 20'000) + "]");
+  CHECK(parse_rotary_layers(listed).value()[1].layers == std::vector<int64_t>{7});
+
+  std::string bases = "2";
+  for (int base = 3; base < 4098; ++base) bases.append(",").append(std::to_string(base));
+  refused(failure(config("granite_swa", layers + R"("head_dim": 65536, "layer_rope_theta": [)" + bases + "]")),
+          StatusCode::unsupported, "layer_rope_theta asks for distinct encodings past the limit");
+}
+
+TEST_CASE("A message is printable, whatever the file holds") {
+  const std::string text =
+      GENERATE(as<std::string>(), R"(\u001b[2J)", R"(a\u0000b)", R"(\u009b\r\n)", repeated("é", 200));
+  const std::string json = GENERATE_COPY(
+      config(text), config("llama", R"("rope_theta": ")" + text + '"'), config("llama", R"("rope_)" + text + R"(": 1)"),
+      config("llama", R"("rope_scaling": {"type": ")" + text + R"("})"),
+      config("lfm2", R"("num_hidden_layers": 1, "layer_types": [")" + text + R"("])"));
+  const std::string message = failure(json).message();
+  CAPTURE(json, message);
+  CHECK(message.find("\\x") != std::string::npos);
+  CHECK(std::ranges::all_of(message, [](char byte) { return byte >= ' ' && byte <= '~'; }));
+}
+
 TEST_CASE("The C entry point reads a config") {
-  const std::string json = config("novel");
+  const std::string json = config("novel", R"("n_layer": 2, "n_embd": 512, "n_head": 4, "rotary_dim": 64)");
   posenc_rotary* rotary = nullptr;
   CHECK(posenc_rotary_from_config(json.data(), json.size(), -1, 0, nullptr, &rotary).code == POSENC_UNSUPPORTED);
   REQUIRE(posenc_rotary_from_config(json.data(), json.size(), -1, 0, "gptj", &rotary).code == POSENC_OK);

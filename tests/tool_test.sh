@@ -25,10 +25,48 @@ prints 'needs --grid' fails "$posenc" table --preset mae
 prints '^posenc: positions' fails "$posenc" table --start 2147483647 --length 2
 
 prints 'layers 0-4, 6-10.*layers 5, 11, 17, 23:.*base +1000000' "$posenc" inspect <(echo '{"model_type": "gemma3_text"}')
-prints '"pairing": "adjacent"' "$posenc" inspect <(echo '{}') --family gptj --json
+prints '"pairing": "adjacent"' "$posenc" inspect <(echo '{"n_layer": 1, "head_dim": 8}') --family cohere --json
 prints 'has no rotary encoding' "$posenc" inspect <(echo '{"model_type": "bert"}')
 prints 'line 1, column 2' fails "$posenc" inspect <(echo '{,}')
 prints '64 MiB' fails "$posenc" inspect /dev/zero
+prints 'note: rope_theta.*transformers' "$posenc" inspect - <<<'{"model_type": "olmo3", "rope_theta": 7}'
+prints '"notes": \[.*"rope_theta' "$posenc" inspect - --json <<<'{"model_type": "olmo3", "rope_theta": 7}'
+
+model=$(mktemp -d)
+trap 'rm -rf "$model"' EXIT
+prints 'cannot read .*/config.json' fails "$posenc" inspect "$model"
+echo '{"model_type": "llama"}' >"$model/config.json"
+prints '^layers 0-31:' "$posenc" inspect "$model"
+prints "unknown subcommand 'inspcet'.*inspect" fails "$posenc" inspcet "$model"
+prints 'cannot read a\?\[2J' fails "$posenc" inspect $'a\e[2J'
+
+# Numbers are plain decimals.
+prints '^layer 10:' "$posenc" inspect "$model" --layer 010
+prints '^0.84147[0-9]*,0.54030[0-9]*,0.099833[0-9]*,' "$posenc" table --dim 04 --base 1e2 --length 1 --start +1
+for option in 'table --'{base,dim,length,start,grid} 'verify --'{cases,seed} 'inspect - --'{layer,length}; do
+  read -ra words <<<"$option"
+  for number in 10,5 1_0 0x10 '1 0' '' inf; do
+    prints "${words[-1]}: '$number' is not" fails "$posenc" "${words[@]}" "$number" </dev/null
+  done
+done
+prints "'-1' is not" fails "$posenc" verify --seed -1
+prints 'out of range' fails "$posenc" inspect "$model" --layer 99999999999999999999
+
+# within KILOBYTES COMMAND...: with that much address space.
+within() { (ulimit -v "$1" && exec "${@:2}"); }
+# large_config BEFORE FILLING AFTER: writes 60 MB.
+large_config() {
+  {
+    printf '{"model_type": "llama", %s' "$1"
+    head -c 60000000 < <(yes "$2" | tr -d '\n')
+    printf '%s}' "$3"
+  } >"$model/config.json"
+}
+large_config '"counts": [' '0,' '0]'
+prints '^layers 0-31:' within 200000 "$posenc" inspect "$model"
+# The file fits in this much, and the two copies that the reader makes of its one string do not.
+large_config '"rope_theta": "' 'aaaa' '"'
+prints 'out of memory while reading the config' fails within 170000 "$posenc" inspect "$model"
 
 # The manual's table of families is this output.
 diff <("$posenc" families) <(grep '^|' "$source_dir/docs/families.md")

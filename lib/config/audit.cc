@@ -116,7 +116,10 @@ void check_without_rotary(const Field& settings, std::string_view model_type, bo
 
 void audit(const Model& model, const Object& file, std::span<const Layer> layers, std::span<const Reading> readings) {
   if (readings.empty()) {
-    if (!is_gate_open(model.family, model.file)) audit_without_rotary(model.file, model.family.model_type, true);
+    // A borrowed family's default, that no layer rotates, is no evidence about this model.
+    const bool by_default = model.is_borrowed && !model.file[model.family.layers.gate];
+    if (by_default || !is_gate_open(model.family, model.file))
+      audit_without_rotary(model.file, model.family.model_type, !by_default);
     return;
   }
   const Auditor auditor(model, layers, readings);

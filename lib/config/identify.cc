@@ -11,7 +11,8 @@ void refuse_type(const Field& type, std::string_view name, bool was_asked, const
   if (const Refusal* refusal = find(refusals(), name))
     return type.fail(is + "is not supported: " + refusal->reason, StatusCode::unsupported);
   if (has_no_rotary(name)) {
-    audit_without_rotary(text.settings, name, false);
+    const Family* gated = find(families(), name);
+    audit_without_rotary(text.settings, name, gated != nullptr && text.settings[gated->layers.gate]);
     return type.fail(is + "has no rotary encoding", StatusCode::no_rotary);
   }
   const Field inner = Object(text.settings["text_config"])["model_type"];

@@ -77,7 +77,8 @@ bool bears_on_positions(std::string_view key) {
 
 bool is_of_another_part(std::string_view key) {
   return has_word(key,
-                  "audio image img indexer label mm perceiver projector quantization speech video vision visual "
+                  "audio comment comments image img indexer label mm perceiver projector quantization remark remarks "
+                  "speech video vision visual "
                   "vit vq") ||
          is_among(key, "auto_map compression_config task_specific_params");
 }

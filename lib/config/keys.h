@@ -18,7 +18,7 @@ bool names_rotation(std::string_view key);
 // An addition to the plain rotation, such as ALiBi or NTK scaling, which `false` therefore leaves out.
 bool names_an_extra(std::string_view key);
 
-// Not a setting of the text model's attention: a vision tower, a table of labels, the quantization.
+// Not a setting of the text model's attention: a vision tower, a table of labels, the quantization, a comment.
 bool is_of_another_part(std::string_view key);
 
 // What the reader needs of a file.

@@ -47,7 +47,7 @@ bool is_schedule(const Value& value, const Spec& spec) {
   if (value.is("default")) return true;  // what a file says before someone adds a schedule to it
   if (value.is("mrope")) return spec.axes.layout != AxisLayout::none;
   switch (spec.scaling.schedule) {
-    case Schedule::none: return false;
+    case Schedule::none: return value.is("gptj") && spec.pairing == Pairing::adjacent;  // MLC's name for the pairing
     case Schedule::linear: return value.is("linear");
     case Schedule::dynamic_ntk:
     case Schedule::ntk_alpha: return value.is("dynamic");

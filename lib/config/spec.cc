@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/keys.h"
 #include "config/model.h"
 #include "frequency/schedules.h"
 
@@ -77,7 +78,10 @@ class SpecReader {
   std::string_view schedule_name() const {
     const std::string_view type = type_field() ? type_field().text() : "default";
     if (type == "mrope" && family_.has(kSectioned)) return "default";
-    return family_.has(kPhi3) && (type == "su" || type == "yarn") ? "longrope" : type;
+    if (family_.has(kPhi3) && (type == "su" || type == "yarn")) return "longrope";
+    if (!is_among(type, "default dynamic linear llama3 longrope proportional yarn"))
+      type_field().fail("is an unknown scaling type, " + in_quotes(type));
+    return type;
   }
 
   static void refuse_null(const Field& field) {
@@ -275,8 +279,6 @@ class SpecReader {
       s.short_factors = factors(own_["short_factor"]);
       s.long_factors = factors(own_["long_factor"]);
       s.length = needed_length();
-    } else {
-      type_field().fail("is an unknown scaling type, " + in_quotes(type));
     }
     if (family_.has(kPhiMoe)) {
       const bool is_long = s.length > s.original_length;

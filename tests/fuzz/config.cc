@@ -1,7 +1,9 @@
-// Any text is refused with a message, or gives specs that create() takes and that each layer gives when asked alone.
+// Any text is refused with a printable message, or gives specs that create() takes and that each layer gives when
+// asked alone.
 
 #include "posenc/config.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -12,7 +14,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size % 2 == 1) options.family = kFamilies[size / 2 % kFamilies.size()].model_type;
   const Result<std::vector<LayerGroup>> groups = parse_rotary_layers(text, options);
   if (!groups.ok()) {
-    if (*groups.status().message() == '\0') std::abort();
+    const std::string_view message = groups.status().message();
+    if (message.empty() || std::ranges::any_of(message, [](char byte) { return byte < ' ' || byte > '~'; }))
+      std::abort();
     return 0;
   }
   for (const LayerGroup& group : groups.value()) {

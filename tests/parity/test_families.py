@@ -1,13 +1,15 @@
 """The config reader, against each family's own rotary module and apply function.
 
-A config has one of three outcomes: the rotated queries agree, transformers cannot run it, or posenc refuses it for
-a key that transformers would silently ignore.
+A config has one of four outcomes: the rotated queries agree, transformers cannot run it, posenc refuses it for a key
+that transformers would silently ignore, or posenc honours such a key and says so in a note.
 """
 
 import json
+import math
 import re
 import subprocess
 from collections import Counter
+from typing import Any, NamedTuple
 
 import pytest
 import torch
@@ -20,7 +22,7 @@ from probe import observe, text_config
 hf.logging.set_verbosity_error()
 
 LISTING = subprocess.run([BUILD / "posenc", "families"], capture_output=True, text=True, check=True).stdout
-FAMILIES = re.findall(r"^\| `(\S+)` \| \w", LISTING, re.MULTILINE)
+FAMILIES = re.findall(r"^\| `(\S+)` \| \w(?!.*its own code)", LISTING, re.MULTILINE)
 BY_LAYER_TYPE = re.findall(r"^\| `(\S+)` .*by layer type", LISTING, re.MULTILINE)
 WRAPPERS = re.findall(r"inside (\w+)", LISTING)
 OPEN_WRAPPERS = re.findall(r"^\| `(\S+)` .*as its text_config", LISTING, re.MULTILINE)
@@ -34,6 +36,7 @@ REQUIRED = {
     "glm4v_text": {"partial_rotary_factor": 0.5},
     "granitemoehybrid": {"layer_types": ["mamba", "attention"] * 16, "position_embedding_type": "rope"},
     "lfm2_moe": {"layer_types": ["conv", "full_attention"] * 16},
+    "minimax_m3_vl_text": {"partial_rotary_factor": 0.5},
     "nemotron": {"num_key_value_heads": 8},
     "qwen4_exp_text": {
         "indexer_n_heads": 4,
@@ -89,6 +92,47 @@ OWN_KEYS = [
     ("zamba2", {"use_mem_rope": False}),
 ]
 
+YARN = {"rope_type": "yarn", "factor": 4.0, ORIGINAL: 256}
+LONGROPE = {"type": "longrope", "long_factor": [3.0] * 64, "long_mscale": 1.2, "short_mscale": 1.1, ORIGINAL: 64}
+ALPHA = {"head_dim": 128, "rope_scaling": {"type": "dynamic", "alpha": 1000.0, "factor": 1.0}}
+
+
+class Honoured(NamedTuple):
+    """Keys that transformers ignores, and a config that says the same in words that it reads."""
+
+    model_type: str
+    keys: dict[str, Any]
+    same: dict[str, Any]
+    layer: int = 0
+
+
+HONOURED = [
+    Honoured(
+        "qwen3",
+        keys={"rope_scaling": YARN | {"attn_factor": 0.5}},
+        same={"rope_scaling": YARN | {"attention_factor": 0.5 * (1 + 0.1 * math.log(4))}},
+    ),
+    Honoured("olmo3", keys={"rope_theta": 777.0}, same={"model_type": "olmo2", "rope_theta": 777.0}),
+    Honoured(
+        "olmo3",
+        keys={"rope_scaling": YARN | {"truncate": False}},
+        same={"model_type": "olmo2", "rope_theta": 5e5, "rope_scaling": YARN | {"truncate": False}},
+        layer=3,
+    ),
+    Honoured("minimax_m2", keys={"rotary_dim": 32}, same={"partial_rotary_factor": 0.25}),
+    Honoured("minimax_m3_vl_text", keys={"rotary_dim": 32}, same={"partial_rotary_factor": 0.25}),
+    Honoured(
+        "phimoe",
+        keys={"rope_scaling": LONGROPE | {"short_factor": [1.5] * 64}},
+        same={"rope_scaling": LONGROPE | {"short_factor": LONGROPE["long_factor"]}},
+    ),
+    Honoured("hunyuan_v1_dense", keys=ALPHA | {"max_position_embeddings": 64}, same=ALPHA),
+    *(
+        Honoured("fuyu", keys=keys, same={"model_type": "persimmon"} | keys)
+        for keys in ({"rope_theta": 777.0}, {"partial_rotary_factor": 0.25}, {"rope_scaling": YARN})
+    ),
+]
+
 
 def minimal(family):
     return {"model_type": family, **REQUIRED.get(family, {})}
@@ -110,15 +154,15 @@ def read(config, layer):
         return None
 
 
-def groups(config):
+def groups(config, *options):
     """Each distinct reading, with its layers."""
     text = json.dumps(config)
-    command = [BUILD / "posenc", "inspect", "/dev/stdin", "--json", "--length", "301"]
+    command = [BUILD / "posenc", "inspect", "-", "--json", "--length", "301", *options]
     return json.loads(subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout)["groups"]
 
 
-def check_layer(config, layer):
-    """Fails the test on a silent disagreement."""
+def check_layer(config, layer, peer_config=None):
+    """Fails the test on a silent disagreement. transformers reads `peer_config`, if there is one."""
     try:
         encoding, complaint = read(config, layer), None
     except Refused as refusal:
@@ -128,7 +172,7 @@ def check_layer(config, layer):
         torch.stack([POSITIONS, POSITIONS.flip(0), POSITIONS // 2 + 3]) if spec and spec.section_count else POSITIONS
     )
     try:
-        seen = observe(config, layer, positions)
+        seen = observe(peer_config or config, layer, positions)
     except Exception:
         return "does not run"
     if complaint:
@@ -138,7 +182,9 @@ def check_layer(config, layer):
     if encoding:
         at = positions[:, None] if positions.dim() == 2 else positions
         ours = call("rotate", encoding, at, seen.unrotated, torch.empty_like(seen.unrotated))
-        assert (ours - seen.rotated).abs().max() < 1e-4 * seen.rotated.abs().max(), f"layer {layer} of {config}"
+        if not (ours - seen.rotated).abs().max() < 1e-4 * seen.rotated.abs().max():
+            assert "notes" in groups(config, "--layer", str(layer))[0], f"layer {layer} of {config}"
+            return "noted"
         if spec.span == c.POSENC_TRAILING:
             assert spec.softmax_factor * spec.head_dim**-0.5 == pytest.approx(seen.scaling)
     return "agrees"
@@ -167,7 +213,23 @@ def test_own_keys(family, keys):
     check_every_layer_type(minimal(family) | keys)
 
 
-@pytest.mark.parametrize("wrapper", WRAPPERS + OPEN_WRAPPERS)
+@pytest.mark.parametrize("case", HONOURED, ids=lambda case: case.model_type)
+def test_honoured_keys(case):
+    model = {"model_type": case.model_type}
+    assert check_layer(model | case.keys, case.layer) == "noted"
+    assert check_layer(model | case.keys, case.layer, model | case.same) == "agrees"
+
+
+def test_flat_fuyu():
+    check_every_layer_type({"model_type": "fuyu", "hidden_size": 512, "num_attention_heads": 4})
+
+
+def test_rotary_xlm_roberta_is_jina_embeddings_v3():
+    config = {"model_type": "xlm-roberta", "position_embedding_type": "rotary", "rotary_emb_base": 777.0}
+    assert check_layer(config, 0, {"model_type": "jina_embeddings_v3", "rope_theta": 777.0}) == "agrees"
+
+
+@pytest.mark.parametrize("wrapper", sorted({*WRAPPERS, *OPEN_WRAPPERS}))
 def test_wrapper(wrapper):
     inner = "qwen2" if wrapper in OPEN_WRAPPERS else hf.CONFIG_MAPPING[wrapper]().get_text_config().model_type
     config = {"model_type": wrapper, "text_config": minimal(inner) | {"max_position_embeddings": 999}}
@@ -176,13 +238,12 @@ def test_wrapper(wrapper):
 
 def schedules(pairs):
     lists = {"short_factor": [1.5] * pairs, "long_factor": [3.0] * pairs}
-    yarn = {"rope_type": "yarn", "factor": 4.0, ORIGINAL: 256}
     return [
         {"rope_type": "linear", "factor": 3.0},
         {"rope_type": "dynamic", "factor": 2.0},
-        yarn,
-        yarn | {"mscale": 1.0, "mscale_all_dim": 0.7, "truncate": False, "beta_fast": 16},
-        yarn | {"attention_factor": 0.9, "factor": None},
+        YARN,
+        YARN | {"mscale": 1.0, "mscale_all_dim": 0.7, "truncate": False, "beta_fast": 16},
+        YARN | {"attention_factor": 0.9, "factor": None},
         {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, ORIGINAL: 128},
         {"rope_type": "longrope", ORIGINAL: 64, **lists},
         {"rope_type": "longrope", ORIGINAL: 512, "factor": 4.0, **lists},
@@ -207,6 +268,7 @@ def variations(family, group):
     yield {"rope_theta": 777.0}
     yield {"partial_rotary_factor": 0.75}
     yield {"head_dim": 32}
+    yield {"rotary_dim": 16}
     yield {"rope_scaling": {"rope_type": "yarn", "factor": 4.0, ORIGINAL: 512}, ORIGINAL: 128}
 
 
