@@ -27,14 +27,9 @@ constexpr Loops kLoops = {.vector_bytes = kVectorBytes,
 namespace posenc::bench {
 
 const Loops& loops_of(std::string_view isa) {
-  // Null where the target is not compiled, as those of the other architecture are not.
-  const std::pair<std::string_view, const Loops*> compiled[] = {{"baseline", HWY_CHOOSE_SSE2(kLoops)},
-                                                                {"avx2", HWY_CHOOSE_AVX2(kLoops)},
-                                                                {"avx512", HWY_CHOOSE_AVX3(kLoops)},
-                                                                {"avx512bf16", HWY_CHOOSE_AVX3_ZEN4(kLoops)},
-                                                                {"baseline", HWY_CHOOSE_NEON_WITHOUT_AES(kLoops)},
-                                                                {"neon", HWY_CHOOSE_NEON(kLoops)},
-                                                                {"neonbf16", HWY_CHOOSE_NEON_BF16(kLoops)}};
+  // Null where the target is not compiled.
+#define POSENC_NAMED_LOOPS(name, target, ...) {name, HWY_CHOOSE_##target(kLoops)},
+  const std::pair<std::string_view, const Loops*> compiled[] = {POSENC_TARGETS(POSENC_NAMED_LOOPS, )};
   for (const auto& [name, loops] : compiled) {
     if (name == isa && loops != nullptr) return *loops;
   }
