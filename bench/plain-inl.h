@@ -71,8 +71,9 @@ HWY_INLINE void rotate_adjacent(const T* in, T* out, const float* table, int64_t
 // In place, the second half waits on the stack until the pairs that it would overwrite have been read.
 template <class T>
 HWY_INLINE void rotate_deinterleaving(const T* in, T* out, const float* table, int64_t head_dim) {
-  constexpr int64_t kMostPairs = 512;  // posenc's own limit for this pairing
-  HWY_ALIGN T waiting[kMostPairs];
+  constexpr int64_t kMostPairs = 512;           // posenc's own limit for this pairing
+  HWY_ALIGN char room[kMostPairs * sizeof(T)];  // an array of Highway's 16-bit types would be zeroed for each head
+  T* waiting = reinterpret_cast<T*>(room);
   const int64_t pairs = head_dim / 2;
   T* seconds = in == out ? waiting : out + pairs;
   for (int64_t i = 0; i < pairs; i += kLanes) {

@@ -5,7 +5,7 @@
 namespace posenc::detail {
 
 // For tensors whose byte ranges meet: passes if they are disjoint slices of one buffer.
-bool interleave_cleanly(Status& status, const Tensor& out, const Tensor& other);
+POSENC_COLD bool interleave_cleanly(Status& status, const Tensor& out, const Tensor& other);
 
 inline bool ranges_apart(const void* a, int64_t a_bytes, const void* b, int64_t b_bytes) {
   const auto a_first = reinterpret_cast<uintptr_t>(a);
@@ -44,7 +44,7 @@ inline bool in_place_or_apart(Status& status, const Tensor& out, const Tensor& i
   return same_place(out, in) || apart(status, out, in);
 }
 
-bool writable_in_any_order(Status& status, const Tensor& out);
+POSENC_COLD bool writable_in_any_order(Status& status, const Tensor& out);
 
 // No two elements share a byte.
 inline bool writable(Status& status, const Tensor& out) {

@@ -113,8 +113,8 @@ bool read_position_array(Status& status, const char* name, const Positions& posi
                          const PositionRule& rule, Series& out);
 
 // For starting_at() and constant(), beyond the usual case that read_positions() passes at sight.
-bool check_position_run(Status& status, const char* name, const Positions& positions, int64_t tokens,
-                        const PositionRule& rule);
+POSENC_COLD bool check_position_run(Status& status, const char* name, const Positions& positions, int64_t tokens,
+                                    const PositionRule& rule);
 
 inline bool read_positions(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
                            const PositionRule& rule, Series& out) {

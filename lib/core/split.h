@@ -37,13 +37,15 @@ inline bool check_threads(Status& status, const Threads& threads) {
 using ShareFunction = void (*)(const void* call, const Share& share);
 void run_shares(const Threads& threads, const Work& work, ShareFunction function, const void* call);
 
+inline bool is_serial(const Threads& threads, const Work& work) {
+  return threads.kind() == Threads::Kind::automatic ? work.cost < 2 * kCostPerThread : threads.count() == 1;
+}
+
 // Calls function(call, share) for the shares that `threads` asks of this thread. No share is empty.
 template <auto function, class Call>
 void split(const Threads& threads, const Work& work, const Call& call) {
   if (work.cost == 0) return;
-  const bool serial =
-      threads.kind() == Threads::Kind::automatic ? work.cost < 2 * kCostPerThread : threads.count() == 1;
-  if (serial) return function(call, work.whole());
+  if (is_serial(threads, work)) return function(call, work.whole());
   const auto erased = [](const void* any, const Share& share) { function(*static_cast<const Call*>(any), share); };
   run_shares(threads, work, erased, &call);
 }

@@ -1,5 +1,6 @@
 #include "core/tensor.h"
 
+#include <algorithm>
 #include <cstdio>
 
 namespace posenc::detail {
@@ -44,7 +45,7 @@ bool check_pointer(Status& status, const char* name, const void* data, DType typ
                 kTypeFacts[static_cast<int>(type)].name);
 }
 
-bool check_view(Status& status, const char* name, const View& view, const Form& form) {
+bool check_view(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
   if (view.rank < 0) return refuse(status, kInvalid, "%s has a shape and strides of different lengths", name);
   if (view.rank < form.min_rank || view.rank > form.max_rank) {
     return refuse(status, kInvalid, "%s has %d dimensions; it must be %s", name, view.rank, form.text);
@@ -63,6 +64,7 @@ bool check_view(Status& status, const char* name, const View& view, const Form& 
       return refuse(status, kInvalid, "%s.strides[%d] is negative: %" PRId64, name, d, view.strides[d]);
     }
   }
+  if (empty) out.bytes = 0;
   const int last = view.rank - 1;
   if (!check_pointer(status, name, view.data, view.type, empty)) return false;
   if (!empty && view.shape[last] > 1 && view.strides[last] != 1) {

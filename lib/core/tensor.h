@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <iterator>
 
@@ -62,7 +61,7 @@ struct Tensor {
     data = other.data;
     type = other.type;
     row_major = other.row_major;
-    streaming = other.streaming;
+    streaming = false;
     bytes = other.bytes;
     shape[0] = other.shape[0], stride_bytes[0] = other.stride_bytes[0];
     shape[1] = other.shape[1], stride_bytes[1] = other.stride_bytes[1];
@@ -83,50 +82,54 @@ inline constexpr double kTooManyBytes = 0x1p62;
 
 bool check_pointer(Status& status, const char* name, const void* data, DType type, bool may_be_null);
 
-// Every check of a view, with a message for each fault.
-bool check_view(Status& status, const char* name, const View& view, const Form& form);
-
 POSENC_COLD Refused refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted);
 
-// A view that is plainly right passes at sight, and any other goes through check_view().
-inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
-  // Four sizes below 2^14 and strides below 2^40 cannot overflow, in product or in reach.
+// Fills `out`, and returns whether the view is plainly right. If not, it may still pass check_view().
+template <int kRank>
+bool pad_view(const View& view, Tensor& out) {
+  // Four sizes up to 2^14 and strides below 2^40 cannot overflow, in product or in reach.
   constexpr int kPlainSizeBits = 14;
   constexpr int kPlainStrideBits = 40;
-  if (view.rank < form.min_rank || view.rank > form.max_rank || !is_among(view.type, form.types)) {
-    check_view(status, name, view, form);
-    return false;
-  }
+  constexpr int kPadding = kMaxRank - kRank;
   const auto size = static_cast<uint64_t>(size_of(view.type));
   uint64_t bytes = size;  // unsigned, so that it may wrap in a view that is then refused
   uint64_t last_indices = 0;
   uint64_t strides = 0;
   bool row_major = true;
   for (int d = kMaxRank - 1; d >= 0; --d) {
-    const int from = d - (kMaxRank - view.rank);
-    const int64_t count = from < 0 ? 1 : view.shape[from];
-    const uint64_t stride = from < 0 ? 0 : static_cast<uint64_t>(view.strides[from]);
-    const uint64_t last = static_cast<uint64_t>(count) - 1;
-    out.shape[d] = count;
-    out.stride_bytes[d] = last == 0 ? 0 : static_cast<int64_t>(stride * size);
-    row_major &= last == 0 || stride * size >= bytes;
+    out.shape[d] = d < kPadding ? 1 : view.shape[d - kPadding];
+    out.stride_bytes[d] = 0;
+    if (d < kPadding) continue;
+    const auto stride = static_cast<uint64_t>(view.strides[d - kPadding]);
+    strides |= stride;
+    const uint64_t last = static_cast<uint64_t>(out.shape[d]) - 1;
+    if (last == 0) continue;
+    out.stride_bytes[d] = static_cast<int64_t>(stride * size);
+    if (stride * size < bytes) row_major = false;
     bytes += last * stride * size;
     last_indices |= last;
-    strides |= stride;
   }
-  out.name = name;
   out.data = const_cast<char*>(static_cast<const char*>(view.data));
   out.type = view.type;
   out.row_major = row_major;
   out.streaming = false;
   out.bytes = static_cast<int64_t>(bytes);
   const uint64_t misaligned = reinterpret_cast<uintptr_t>(view.data) & (size - 1);
-  if ((last_indices >> kPlainSizeBits | strides >> kPlainStrideBits | misaligned) == 0 && view.data != nullptr &&
-      view.strides[view.rank - 1] == 1) [[likely]] {
-    return true;
-  }
-  if (std::find(out.shape, out.shape + kMaxRank, 0) != out.shape + kMaxRank) out.bytes = 0;
-  return check_view(status, name, view, form);
+  return (last_indices >> kPlainSizeBits | strides >> kPlainStrideBits | misaligned) == 0 && view.data != nullptr &&
+         view.strides[kRank - 1] == 1;
+}
+
+// Every check of a view, with a message for each fault. It marks `out` as empty if it is.
+POSENC_COLD bool check_view(Status& status, const char* name, const View& view, const Form& form, Tensor& out);
+
+inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
+  const auto has_rank = [&](int rank) { return rank >= form.min_rank && rank <= form.max_rank && view.rank == rank; };
+  out.name = name;
+  const bool plain = is_among(view.type, form.types) && (has_rank(4)   ? pad_view<4>(view, out)
+                                                         : has_rank(3) ? pad_view<3>(view, out)
+                                                         : has_rank(2) ? pad_view<2>(view, out)
+                                                                       : has_rank(1) && pad_view<1>(view, out));
+  return plain || check_view(status, name, view, form, out);
 }
 
 // Leaves `out` absent when the view is not given.

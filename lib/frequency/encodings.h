@@ -5,20 +5,10 @@
 
 #include "core/ladder.h"
 #include "core/series.h"
-#include "posenc/rotary.h"
+#include "frequency/head_layout.h"
 #include "posenc/sinusoid.h"
 
 namespace posenc::detail {
-
-// A run of channels and the pairs that fill it. In a sinusoid an odd width ends in half a pair.
-struct Block {
-  int64_t channel;
-  int64_t width;
-  int64_t first_pair;
-
-  int64_t pairs() const { return width / 2; }
-  int64_t end() const { return channel + width; }
-};
 
 struct SinusoidData {
   SinusoidSpec spec;
@@ -41,6 +31,7 @@ struct RotaryData {
   RotarySpec spec;
   Ladder ladder;
   std::vector<Block> blocks;
+  HeadLayout head;
   std::vector<double> frequencies;
   double magnitude = 1;
   PositionRule positions;

@@ -38,9 +38,9 @@ HWY_NOINLINE void combine_typed(const CombineJob& job) {
       }
     };
     write_row(as_row<Out>(job.out, r), width, streaming, compute, [&](int64_t at) POSENC_INLINE {
-      if (!prefetches) return;
-      prefetch<2>(later_x, at);
-      prefetch<2>(later_out, at);
+      if (HWY_LIKELY(!prefetches)) return;
+      prefetch<kVectorsAtOnce>(later_x, at);
+      prefetch<kVectorsAtOnce>(later_out, at);
     });
   }
 }

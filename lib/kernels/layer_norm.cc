@@ -27,7 +27,7 @@ HWY_NOINLINE void normalize_typed(const LayerNormJob& job) {
       return HWY_LIKELY(bias != nullptr) ? hn::Add(v, load(bias, where)) : v;
     };
     write_row(job.out.row<Out>(r), job.width, job.out.streaming, compute, [&](int64_t at) POSENC_INLINE {
-      if (later_out != nullptr) prefetch<2>(later_out, at);
+      if (later_out != nullptr) prefetch<kVectorsAtOnce>(later_out, at);
     });
   }
 }

@@ -21,22 +21,23 @@ HWY_INLINE void unrolled(const Visit& visit) {
   }
 }
 
-// Covers a row with calls of two(where_a, where_b), and at most one of one(where). `two` must read both vectors before
-// it writes either. So a ragged row can end in a vector that overlaps its twin, even in place.
+// Covers a row from `first` on with calls of two(where_a, where_b), and at most one of one(where). `two` must read both
+// vectors before it writes either. So a ragged row can end in a vector that overlaps its twin, even in place.
 template <class One, class Two>
-HWY_INLINE void sweep(int64_t width, const One& one, const Two& two) {
+HWY_INLINE void sweep(int64_t first, int64_t width, const One& one, const Two& two) {
   if (HWY_UNLIKELY(width < kLanes)) return one(Partial{0, width});
   const int64_t last = width - kLanes;
-  const bool odd = ((width + kLanes - 1) & kLanes) != 0;
-  if (odd) one(Whole{0});
-  for (int64_t at = odd ? kLanes : 0; at < last; at += 2 * kLanes) two(Whole{at}, Whole{HWY_MIN(at + kLanes, last)});
+  const bool odd = ((width - first + kLanes - 1) & kLanes) != 0;
+  if (odd) one(Whole{first});
+  for (int64_t at = odd ? first + kLanes : first; at < last; at += 2 * kLanes)
+    two(Whole{at}, Whole{HWY_MIN(at + kLanes, last)});
 }
 
 // Runs write(where, compute(where)) along a row.
 template <class Compute, class Write>
 HWY_INLINE void compute_then_write(int64_t width, const Compute& compute, const Write& write) {
   sweep(
-      width, [&](auto where) POSENC_INLINE { write(where, compute(where)); },
+      0, width, [&](auto where) POSENC_INLINE { write(where, compute(where)); },
       [&](Whole where_a, Whole where_b) POSENC_INLINE {
         const auto a = compute(where_a);
         const auto b = compute(where_b);
@@ -45,16 +46,33 @@ HWY_INLINE void compute_then_write(int64_t width, const Compute& compute, const 
       });
 }
 
-// Fills a row with compute(where). look_ahead(at) comes before each two vectors.
+inline constexpr int64_t kVectorsAtOnce = 4;  // in write_row(), which then spends little on its branches
+
+// Fills a row with compute(where). look_ahead(at) comes before each kVectorsAtOnce vectors.
 template <class Row, class Compute, class LookAhead>
 HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute& compute, const LookAhead& look_ahead) {
-  sweep(
-      width, [&](auto where) POSENC_INLINE { store(compute(where), row, where, streaming); },
-      [&](Whole a, Whole b) POSENC_INLINE {
-        look_ahead(a.at);
-        const Pair both{compute(a), compute(b)};
-        HWY_UNLIKELY(streaming) ? store_two(both, row, a, b, true) : store_two(both, row, a, b, false);
+  const int64_t end = width % kLanes == 0 ? width : width - kLanes;  // leaves a ragged row's last two vectors
+  int64_t at = 0;
+  const auto bulk = [&](bool streams) POSENC_INLINE {
+    for (; at + kVectorsAtOnce * kLanes <= end; at += kVectorsAtOnce * kLanes) {
+      look_ahead(at);
+      unrolled<kVectorsAtOnce / 2>([&](auto i) POSENC_INLINE {
+        const Whole a{at + 2 * i * kLanes};
+        const Whole b{a.at + kLanes};
+        store_two({compute(a), compute(b)}, row, a, b, streams);
       });
+    }
+  };
+  if constexpr (std::is_pointer_v<Row> && HWY_TARGET != HWY_SSE2) {
+    HWY_UNLIKELY(streaming) ? bulk(true) : bulk(false);
+  } else {
+    bulk(streaming);
+  }
+  if (HWY_LIKELY(at == width)) return;
+  look_ahead(at);
+  sweep(
+      at, width, [&](auto where) POSENC_INLINE { store(compute(where), row, where, streaming); },
+      [&](Whole a, Whole b) POSENC_INLINE { store_two({compute(a), compute(b)}, row, a, b, streaming); });
 }
 template <class Row, class Compute>
 HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute& compute) {

@@ -6,25 +6,27 @@
 #define HWY_TARGET_INCLUDE "kernels/phasors.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/loops-inl.h"
+#include "kernels/formats-inl.h"
 #include "kernels/sincos-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-// Stores what phasors_of(r), a function of the place in the row, gives for each of the job's tokens.
-template <class PhasorsOf>
-HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool scaled, bool negate_sin,
-                              const PhasorsOf& phasors_of) {
+HWY_INLINE Pair scaled(Pair p, float cos_scale, float sin_scale) {
+  return {hn::Mul(p.a, hn::Set(Floats(), cos_scale)), hn::Mul(p.b, hn::Set(Floats(), sin_scale))};
+}
+
+// Stores what phasors_of(r), a function of the place in the row, gives for each of the job's tokens. kUsual: a row has
+// at least a vector's worth of pairs.
+template <bool kUsual = false, class PhasorsOf>
+HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool streaming, const PhasorsOf& phasors_of) {
   const int64_t pairs = job.pairs.size();
-  const bool streaming = job.streaming;
-  const VF cos_scale = hn::Set(Floats(), job.scale);
-  const VF sin_scale = hn::Set(Floats(), negate_sin ? -job.scale : job.scale);
-  for (int64_t r = 0; r < job.tokens.count; ++r) {
-    const int64_t row = r * job.stride_floats;
-    compute_then_write(pairs, phasors_of(r), [&, cos = job.cos, sin = job.sin](auto where, Pair p) POSENC_INLINE {
-      if (scaled) p = {hn::Mul(p.a, cos_scale), hn::Mul(p.b, sin_scale)};
+  float* const cos = job.cos;
+  float* const sin = job.sin;
+  for (int64_t r = 0, row = 0; r < job.tokens.count; ++r, row += job.stride_floats) {
+    const auto write = [&, phasors_at = phasors_of(r)](auto where) POSENC_INLINE {
+      const Pair p = phasors_at(where);
       if (layout == PhasorLayout::sin_cos) return store_zipped(p.b, p.a, sin + row, where, streaming);
       if (layout == PhasorLayout::cos_sin) return store_zipped(p.a, p.b, cos + row, where, streaming);
       if (layout == PhasorLayout::spread) {
@@ -33,13 +35,25 @@ HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool sc
       }
       if (layout != PhasorLayout::sines) store(p.a, cos + row, where, streaming);
       if (layout != PhasorLayout::cosines) store(p.b, sin + row, where, streaming);
-    });
+    };
+    if (!kUsual && pairs < kLanes) {
+      write(Partial{0, pairs});
+      continue;
+    }
+    int64_t at = 0;
+    do write(Whole{HWY_MIN(at, pairs - kLanes)});  // a ragged row's last vector overlaps the one before it
+    while ((at += kLanes) < pairs);
   }
 }
 
 // The phase is bits 32 to 63 of position * fraction: the whole turns overflow and are gone.
-// The usual jobs fix the layout, and have no scale, at compile time.
-template <bool kSeveralAxes, bool kUsual = false, PhasorLayout kLayout = PhasorLayout::planes>
+HWY_INLINE VU phase_of(VI position, const int32_t* high, const int32_t* low) {
+  const Ints d;
+  return hn::BitCast(Words(), hn::Add(hn::Mul(position, hn::LoadU(d, high)), hn::MulHigh(position, hn::LoadU(d, low))));
+}
+
+// The usual jobs fix the layout and the streaming, and have no scale, at compile time.
+template <bool kSeveralAxes, bool kUsual = false, PhasorLayout kLayout = PhasorLayout::planes, bool kStreaming = false>
 HWY_NOINLINE void from_integers(const PhasorJob& job) {
   const Ints d;
   const Series::Reader positions = job.source.positions->reader(job.tokens.sequence, job.tokens.first);
@@ -48,19 +62,23 @@ HWY_NOINLINE void from_integers(const PhasorJob& job) {
   const int32_t* low = ladder.low.data() + job.pairs.begin;
   const int32_t* axis = ladder.axis.data() + job.pairs.begin;
   const int64_t axes = kSeveralAxes ? job.source.positions->axes() : 1;
-  const int64_t sign = job.inverse ? -1 : 1;
+  const float scale = job.scale;
   int32_t coordinates[kMaxAxes];
-  write_phasors(job, kUsual ? kLayout : job.layout, !kUsual, false, [&](int64_t r) POSENC_INLINE {
-    for (int64_t a = 0; a < axes; ++a) coordinates[a] = static_cast<int32_t>(sign * positions.integer(r, a));
-    return [&, first = hn::Set(d, coordinates[0])](auto where) POSENC_INLINE {
-      VI p = first;
-      for (int32_t a = 1; a < axes; ++a) {
-        p = hn::IfThenElse(hn::Eq(hn::LoadU(d, axis + where.at), hn::Set(d, a)), hn::Set(d, coordinates[a]), p);
-      }
-      const VI phase = hn::Add(hn::Mul(p, hn::LoadU(d, high + where.at)), hn::MulHigh(p, hn::LoadU(d, low + where.at)));
-      return cos_sin(hn::BitCast(Words(), phase));
-    };
-  });
+  write_phasors<kUsual>(
+      job, kUsual ? kLayout : job.layout, kUsual ? kStreaming : job.streaming, [&](int64_t r) POSENC_INLINE {
+        for (int64_t a = 0; a < axes; ++a) {
+          const auto position = static_cast<int32_t>(positions.integer(r, a));
+          coordinates[a] = job.inverse ? -position : position;
+        }
+        return [&, first = hn::Set(d, coordinates[0])](auto where) POSENC_INLINE {
+          VI p = first;
+          for (int32_t a = 1; a < axes; ++a) {
+            p = hn::IfThenElse(hn::Eq(hn::LoadU(d, axis + where.at), hn::Set(d, a)), hn::Set(d, coordinates[a]), p);
+          }
+          const Pair phasors = cos_sin(phase_of(p, high + where.at, low + where.at));
+          return kUsual ? phasors : scaled(phasors, scale, scale);
+        };
+      });
 }
 
 // Adding 1.5 * 2^20 leaves the fraction of a turn in the low 32 bits of each double.
@@ -85,6 +103,8 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
   const int64_t first = job.pairs.begin;
   const int64_t axes = positions.axes();
   const VD turns_per_radian = hn::Set(d, 0.15915494309189535);
+  const float scale = job.scale;
+  const float sin_scale = job.inverse ? -scale : scale;
   double coordinates[kMaxAxes] = {};
   const auto phase_bits = [&](int64_t pair, VD frequency, VD offset) POSENC_INLINE {
     VD p = hn::Set(d, coordinates[0]);
@@ -97,7 +117,7 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
     const VD turns = hn::Mul(p, hn::LoadU(d, ladder->turns.data() + pair));
     return fraction_bits(kLearned ? hn::MulAdd(offset, turns_per_radian, turns) : turns);
   };
-  write_phasors(job, job.layout, true, job.inverse, [&](int64_t r) POSENC_INLINE {
+  write_phasors(job, job.layout, job.streaming, [&](int64_t r) POSENC_INLINE {
     for (int64_t a = 0; a < axes; ++a) coordinates[a] = positions.real(job.tokens.sequence, job.tokens.first + r, a);
     return [&, r](auto where) POSENC_INLINE {
       const VF frequency = load_learned(learned.frequencies, r, learned.one_frequency, first, where);
@@ -105,7 +125,7 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
       const VU lower = phase_bits(first + where.at, hn::PromoteLowerTo(d, frequency), hn::PromoteLowerTo(d, offset));
       const VU upper =
           phase_bits(first + where.at + kLanes / 2, hn::PromoteUpperTo(d, frequency), hn::PromoteUpperTo(d, offset));
-      const Pair p = cos_sin(hn::ConcatEven(Words(), upper, lower));
+      const Pair p = scaled(cos_sin(hn::ConcatEven(Words(), upper, lower)), scale, sin_scale);
       if constexpr (!kLearned) return p;
       const VF nan_or_zero = hn::Add(hn::Sub(frequency, frequency), hn::Sub(offset, offset));  // integers lose a NaN
       return Pair{hn::Add(p.a, nan_or_zero), hn::Add(p.b, nan_or_zero)};
@@ -117,16 +137,16 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   const Series::Reader positions = job.source.positions->reader(job.tokens.sequence, job.tokens.first);
   const Rows cos = job.source.cos->rows(0, 0, 0).from(job.pairs.begin);
   const Rows sin = job.source.sin->rows(0, 0, 0).from(job.pairs.begin);
-  write_phasors(job, job.layout, true, job.inverse, [&](int64_t r) POSENC_INLINE {
+  write_phasors(job, job.layout, job.streaming, [&](int64_t r) POSENC_INLINE {
     const int64_t p = positions.integer(r);
-    return [inverse = job.inverse, cos_row = as_row<Any>(cos, p), sin_row = as_row<Any>(sin, p)](auto where)
-               POSENC_INLINE {
-                 const VF c = load(cos_row, where);
-                 const VF s = load(sin_row, where);
-                 if (!inverse) return Pair{c, s};
-                 const VF squared_magnitude = hn::MulAdd(c, c, hn::Mul(s, s));
-                 return Pair{hn::Div(c, squared_magnitude), hn::Div(s, squared_magnitude)};
-               };
+    return [inverse = job.inverse, scale = job.scale, cos_row = as_row<Any>(cos, p),
+            sin_row = as_row<Any>(sin, p)](auto where) POSENC_INLINE {
+      const VF c = load(cos_row, where);
+      const VF s = load(sin_row, where);
+      if (!inverse) return scaled({c, s}, scale, scale);
+      const VF squared_magnitude = hn::MulAdd(c, c, hn::Mul(s, s));
+      return scaled({hn::Div(c, squared_magnitude), hn::Div(s, squared_magnitude)}, scale, -scale);
+    };
   });
 }
 
@@ -135,14 +155,15 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   if (source.cos != nullptr) return from_table(job);
   if (source.learned != nullptr) return from_reals<true>(job);
   if (source.positions->is_real()) return from_reals<false>(job);
-  const bool usual_planes = job.scale == 1 && job.layout == PhasorLayout::planes;
-  if (source.positions->axes() > 1) return usual_planes ? from_integers<true, true>(job) : from_integers<true>(job);
-  if (usual_planes) return from_integers<false, true>(job);
-  if (job.scale == 1 && job.layout == PhasorLayout::sin_cos)
-    return from_integers<false, true, PhasorLayout::sin_cos>(job);
-  if (job.scale == 1 && job.layout == PhasorLayout::spread)
-    return from_integers<false, true, PhasorLayout::spread>(job);
-  from_integers<false>(job);
+  using enum PhasorLayout;
+  const bool usual = job.scale == 1 && job.pairs.size() >= kLanes;
+  const bool cached = usual && !job.streaming;
+  if (source.positions->axes() > 1)
+    return cached && job.layout == planes ? from_integers<true, true>(job) : from_integers<true>(job);
+  if (cached && job.layout == planes) return from_integers<false, true, planes>(job);
+  if (cached && job.layout == spread) return from_integers<false, true, spread>(job);
+  if (cached && job.layout == sin_cos) return from_integers<false, true, sin_cos>(job);
+  usual&& job.layout == sin_cos ? from_integers<false, true, sin_cos, true>(job) : from_integers<false>(job);
 }
 
 }  // namespace

@@ -39,13 +39,15 @@ struct RotateShape {
   bool has_gain;
   bool streaming;  // where the box's `out` is aligned for it
   int64_t pairs;
-  Range unrotated;          // channels that are only scaled; with a scale of 1 and no norm, one type keeps its bits
+  Range unrotated;          // channels that are only scaled and converted
   float unrotated_scale;    // the phasors carry the pairs' scale, and the norm's factors that of both
   int64_t lookahead_bytes;  // from each input row to the one to prefetch; 0 for none
   Gain gain;
+
+  bool keeps_unrotated_bits() const { return !normed && in.type == out.type && unrotated_scale == 1; }
 };
 
-// Some heads of some tokens.
+// Some heads of some tokens: at least one of each.
 struct RotateBox {
   const char* in;
   char* out;

@@ -1,5 +1,6 @@
 // RotatePlan: the check and the plan of a rotation, kept with its phasors.
 
+#include <array>
 #include <new>
 #include <vector>
 
@@ -27,7 +28,6 @@ struct BufferRule {
 
 // What every run reads comes first, since a run often finds it out of the caches.
 struct RotatePlanData {
-  int64_t step_tokens;
   BufferRule rules[2];
   PhasorTable tables[2];
   RotationPlan plan;  // for buffers that are apart
@@ -85,7 +85,7 @@ void compute_tables(RotatePlanData& data) {
   // Rows that share phasors take turns, in steps short enough for those to stay in the first cache.
   const bool shared = call.operand_count == 2 || (plan.sequences_together && plan.work.sequences > 1) ||
                       is_heads_first(call.operands[0]);
-  data.step_tokens = shared ? rows_per_tile(token_floats, kTileFloats, kTileFloats) : plan.work.tokens;
+  data.plan.set_step(shared ? rows_per_tile(token_floats, kTileFloats, kTileFloats) : plan.work.tokens);
 }
 
 void copy_what_is_borrowed(RotatePlanData& data) {
@@ -134,13 +134,15 @@ Result<std::shared_ptr<const RotatePlanData>> make_plan(const Threads& threads, 
 
 // Running it
 
+using BufferList = std::array<const RotateBuffers*, 2>;  // with one operand, both are its own
+
 bool is_usable(const void* pointer, uint8_t alignment_mask) {
   return pointer != nullptr && (reinterpret_cast<uintptr_t>(pointer) & alignment_mask) == 0;
 }
 
 // Whether the buffers are plainly right: present, aligned, and in place or in separate ranges of memory.
 template <int kOperands>
-bool pass_at_sight(const RotatePlanData& data, const RotateBuffers* const (&buffers)[2]) {
+bool pass_at_sight(const RotatePlanData& data, BufferList buffers) {
   bool pass = data.plan.operand_count == kOperands;
   for (int i = 0; i < kOperands; ++i) {
     const RotateBuffers& own = *buffers[i];
@@ -162,8 +164,7 @@ bool pass_at_sight(const RotatePlanData& data, const RotateBuffers* const (&buff
 }
 
 // The verb's own checks, on these buffers.
-POSENC_NOINLINE bool check_buffers(Status& status, const RotatePlanData& data, int count,
-                                   const RotateBuffers* const (&buffers)[2]) {
+POSENC_NOINLINE bool check_buffers(Status& status, const RotatePlanData& data, int count, BufferList buffers) {
   if (count != data.call.operand_count) {
     return refuse(status, StatusCode::invalid_argument, "the plan is for %s",
                   count == 1 ? "q and k, but run() has the buffers of one tensor"
@@ -188,9 +189,15 @@ POSENC_NOINLINE bool check_buffers(Status& status, const RotatePlanData& data, i
   return operands_apart(status, operands, count);
 }
 
+template <int kOperands>
+struct PlannedRun : RotationRun<kOperands> {
+  const RotatePlanData* data;
+};
+
 class StoredPhasors final : public PhasorSupply {
  public:
-  explicit StoredPhasors(const RotatePlanData& data) : data_(data) {}
+  template <int kOperands>
+  explicit StoredPhasors(const PlannedRun<kOperands>& run) : data_(*run.data) {}
 
   PhasorRows get(int operand, Tokens step, int64_t pair) override {
     const PhasorTable& table = data_.tables[operand];
@@ -201,33 +208,18 @@ class StoredPhasors final : public PhasorSupply {
   const RotatePlanData& data_;
 };
 
-struct PlannedRun {
-  RotationRun run;
-  const RotatePlanData& data;
-};
-
 template <int kOperands>
-void run_planned_share(const PlannedRun& planned, const Share& share) {
-  StoredPhasors phasors(planned.data);
-  walk_rotation<kOperands>(planned.run, share, planned.data.step_tokens, phasors);
-}
-
-template <int kOperands>
-Status run_plan(const RotatePlanData& data, const RotateBuffers& first, const RotateBuffers& last,
-                const Threads& threads) {
-  const auto route = [&](int i, const RotateBuffers& own) {
-    return own.in == own.out ? &data.in_place_routes[i] : &data.plan.routes[i];
-  };
-  const PlannedRun planned{.run = {.call = data.call,
-                                   .plan = data.plan,
-                                   .routes = {route(0, first), route(kOperands - 1, last)},
-                                   .buffers = {&first, &last}},
-                           .data = data};
+Status run_plan(const RotatePlanData& data, BufferList buffers, const Threads& threads) {
   Status status;
-  const auto& buffers = planned.run.buffers;
   if (check_threads(status, threads) &&
-      (pass_at_sight<kOperands>(data, buffers) || check_buffers(status, data, kOperands, buffers)))
-    split<run_planned_share<kOperands>>(threads, data.plan.work, planned);
+      (pass_at_sight<kOperands>(data, buffers) || check_buffers(status, data, kOperands, buffers))) [[likely]] {
+    PlannedRun<kOperands> run{{.call = &data.call, .plan = &data.plan, .operands = {}}, &data};
+    for (int i = 0; i < kOperands; ++i) {
+      const bool in_place = buffers[i]->in == buffers[i]->out;
+      run.operands[i] = {.route = in_place ? &data.in_place_routes[i] : &data.plan.routes[i], .buffers = buffers[i]};
+    }
+    run_rotation<StoredPhasors>(run, threads);
+  }
   return status;
 }
 
@@ -252,12 +244,12 @@ Result<RotatePlan> RotatePlan::create(detail::RotaryArgument encoding, const Pos
 }
 
 POSENC_FLATTEN Status RotatePlan::run(const RotateBuffers& buffers, const Threads& threads) const noexcept {
-  return detail::run_plan<1>(*data_, buffers, buffers, threads);
+  return detail::run_plan<1>(*data_, {&buffers, &buffers}, threads);
 }
 
 POSENC_FLATTEN Status RotatePlan::run(const RotateBuffers& q, const RotateBuffers& k,
                                       const Threads& threads) const noexcept {
-  return detail::run_plan<2>(*data_, q, k, threads);
+  return detail::run_plan<2>(*data_, {&q, &k}, threads);
 }
 
 }  // namespace posenc

@@ -30,7 +30,7 @@ class ScoresWalk {
 
   void run(const Share& share) {
     constexpr int64_t kWidestVector = 16;  // the kernel writes scores a vector at a time
-    const int64_t most = phasors_.most_tokens();
+    const int64_t most = Phasors::most_tokens(PhasorForm::of(call_.phases.positions), call_.head.pairs);
     const int64_t step = most >= kWidestVector ? most / kWidestVector * kWidestVector : most;
     const int64_t queries = call_.queries.shape[1] * group_;  // of one key head
     const Tensor& keys = call_.keys;

@@ -38,8 +38,7 @@ struct Codec<bf16> : LaneCodec<bf16, uint16_t> {
   static HWY_INLINE hn::Vec<Shorts> rounded(hn::Vec<Shorts> high, hn::Vec<Shorts> low) {
     const Shorts d;
     const hn::RebindToSigned<Shorts> with_sign;
-    const auto one = hn::Set(d, 1);
-    const auto carry = hn::Min(hn::SaturatedSub(hn::Or(low, hn::And(high, one)), hn::Set(d, 0x8000)), one);
+    const auto carry = hn::ShiftRight<15>(hn::SaturatedSub(low, hn::AndNot(high, hn::Set(d, 1))));
     // Saturation and Max keep the NaNs 0xFFFF and 0x7FFF from wrapping to zeros.
     return hn::BitCast(d, hn::Max(hn::BitCast(with_sign, hn::SaturatedAdd(high, carry)), hn::BitCast(with_sign, high)));
   }
@@ -59,6 +58,19 @@ struct Codec<bf16> : LaneCodec<bf16, uint16_t> {
     return rounded(hn::ConcatOdd(d, hn::BitCast(d, b), hn::BitCast(d, a)),
                    hn::ConcatEven(d, hn::BitCast(d, b), hn::BitCast(d, a)));
 #endif
+  }
+
+  // Two vectors' worth of values as the even ones and the odd ones, which takes no shuffle.
+  static HWY_INLINE Pair decode_even_odd(const bf16* values) {
+    const VU words = hn::BitCast(Words(), in_register(hn::BitCast(Floats(), hn::LoadU(Shorts(), &values->bits))));
+    return {hn::BitCast(Floats(), hn::ShiftLeft<16>(words)),
+            hn::BitCast(Floats(), hn::And(words, hn::Set(Words(), 0xFFFF0000U)))};
+  }
+  static HWY_INLINE void encode_even_odd(Pair v, bf16* values) {
+    const Shorts d;
+    const auto high = hn::OddEven(hn::BitCast(d, v.b), hn::BitCast(d, hn::ShiftRight<16>(hn::BitCast(Words(), v.a))));
+    const auto low = hn::OddEven(hn::BitCast(d, hn::ShiftLeft<16>(hn::BitCast(Words(), v.b))), hn::BitCast(d, v.a));
+    hn::StoreU(rounded(high, low), d, &values->bits);
   }
 
   static HWY_INLINE hn::Vec<Lanes> narrow(VF v) {

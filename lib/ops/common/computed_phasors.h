@@ -66,7 +66,9 @@ class ComputedPhasors {
       : target_(target), phases_(phases), pairs_(pairs), form_(form), learned_(learned), ids_(ids) {}
 
   int64_t window_pairs() const { return std::min(pairs_, kWindowPairs); }
-  int64_t most_tokens() const { return rows_per_tile(2 * form_.plane_floats(window_pairs()), kFloats, kMostTokens); }
+  static int64_t most_tokens(PhasorForm form, int64_t pairs) {
+    return rows_per_tile(2 * form.plane_floats(std::min(pairs, kWindowPairs)), kFloats, kMostTokens);
+  }
 
   // The window that holds `pair`, for at most most_tokens() tokens.
   float* window(Tokens tokens, int64_t pair, float scale) {

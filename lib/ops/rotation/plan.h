@@ -28,7 +28,15 @@ struct RotationPlan {
   PhasorForm phasors;
   bool sequences_together;  // they take turns within each step of tokens, to share its phasors
   bool streams;
+  bool one_step;  // holds all the work, so the walk needs no loop
+  int64_t step_tokens;
   Route routes[2];
+
+  // The supply of phasors decides it.
+  void set_step(int64_t tokens) {
+    step_tokens = tokens;
+    one_step = work.sequences == 1 && work.tokens <= tokens && work.cost > 0 && !streams;
+  }
 };
 
 inline Turn turn_of(const Rotation& call) {

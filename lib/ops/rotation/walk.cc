@@ -9,11 +9,11 @@ namespace {
 
 class BoxWalk {
  public:
-  BoxWalk(const RotationRun& run, int index, Tokens step, PhasorSupply& phasors)
-      : call_(run.call),
-        operand_(run.call.operands[index]),
-        route_(*run.routes[index]),
-        buffers_(*run.buffers[index]),
+  BoxWalk(const Rotation& call, int index, RoutedBuffers rows, const Tokens& step, PhasorSupply& phasors)
+      : call_(call),
+        operand_(call.operands[index]),
+        route_(*rows.route),
+        buffers_(*rows.buffers),
         index_(index),
         step_(step),
         phasors_(phasors) {}
@@ -148,15 +148,16 @@ class BoxWalk {
   const Route& route_;
   const RotateBuffers& buffers_;
   int index_;
-  Tokens step_;
+  const Tokens& step_;
   PhasorSupply& phasors_;
   float factors_[kMaxRmsRows];
 };
 
 }  // namespace
 
-void rotate_in_boxes(const RotationRun& run, int operand, Tokens step, Range heads, PhasorSupply& phasors) {
-  BoxWalk(run, operand, step, phasors).run(heads);
+void rotate_in_boxes(const Rotation& call, int operand, RoutedBuffers rows, const Tokens& step, Range heads,
+                     PhasorSupply& phasors) {
+  BoxWalk(call, operand, rows, step, phasors).run(heads);
 }
 
 }  // namespace posenc::detail

@@ -18,12 +18,18 @@ class PhasorSupply {
   ~PhasorSupply() = default;
 };
 
+// An operand's way to the kernel, and its memory.
+struct RoutedBuffers {
+  const Route* route;
+  const RotateBuffers* buffers;
+};
+
 // What one run of a plan works on.
+template <int kOperands>
 struct RotationRun {
-  const Rotation& call;
-  const RotationPlan& plan;
-  const Route* routes[2];
-  const RotateBuffers* buffers[2];
+  const Rotation* call;
+  const RotationPlan* plan;
+  RoutedBuffers operands[kOperands];
 };
 
 // The box of some tokens and heads, written to the tokens from `out_token` on. It has no phasors yet.
@@ -41,35 +47,55 @@ inline RotateBox box_of(const Route& route, const RotateBuffers& buffers, Tokens
 }
 
 // One step of an operand whose route is not one_box.
-void rotate_in_boxes(const RotationRun& run, int operand, Tokens step, Range heads, PhasorSupply& phasors);
+void rotate_in_boxes(const Rotation& call, int operand, RoutedBuffers rows, const Tokens& step, Range heads,
+                     PhasorSupply& phasors);
 
-// Takes the tokens a step at a time. Within a step, the sequences and the operands share its phasors.
+// A step is some tokens of one sequence, whose phasors the operands share. `heads` counts the first operand's heads,
+// then the second's.
 template <int kOperands, class Supply>
-void walk_rotation(const RotationRun& run, const Share& share, int64_t step_tokens, Supply& phasors) {
-  const int64_t together = run.plan.sequences_together ? share.sequences.size() : 1;
-  for (int64_t first = share.sequences.begin; first < share.sequences.end; first += together) {
-    for (int64_t t = share.tokens.begin; t < share.tokens.end; t += step_tokens) {
-      for (int64_t b = first; b < first + together; ++b) {
-        const Tokens step{b, t, std::min(step_tokens, share.tokens.end - t)};
-        Range heads = share.heads;  // counts the first operand's heads, then the second's
-        for (int i = 0; i < kOperands; ++i) {
-          const Route& route = *run.routes[i];
-          const Range own =
-              kOperands == 1 ? heads : Range{std::max<int64_t>(heads.begin, 0), std::min(heads.end, route.heads)};
-          heads = {heads.begin - route.heads, heads.end - route.heads};
-          if (kOperands > 1 && own.size() <= 0) continue;
-          if (route.one_box) {
-            RotateBox box = box_of(route, *run.buffers[i], step, t, own);
-            box.phasors = phasors.get(i, step, 0);
-            route.loop(route.shape, box);
-          } else {
-            rotate_in_boxes(run, i, step, own, phasors);
-          }
-        }
-      }
+void rotate_step(const RotationRun<kOperands>& run, Tokens step, Range heads, Supply& phasors) {
+  for (int i = 0; i < kOperands; ++i) {
+    const Route& route = *run.operands[i].route;
+    const Range own =
+        kOperands == 1 ? heads : Range{std::max<int64_t>(heads.begin, 0), std::min(heads.end, route.heads)};
+    heads = {heads.begin - route.heads, heads.end - route.heads};
+    if (kOperands > 1 && own.size() <= 0) continue;
+    if (route.one_box) [[likely]] {
+      RotateBox box = box_of(route, *run.operands[i].buffers, step, step.first, own);
+      box.phasors = phasors.get(i, step, 0);
+      route.loop(route.shape, box);
+    } else {
+      rotate_in_boxes(*run.call, i, run.operands[i], Tokens(step), own, phasors);
     }
   }
-  if (run.plan.streams) fence_streaming_stores();
+}
+
+// A Supply is made from the run.
+template <class Supply, class Run>
+POSENC_NOINLINE POSENC_FLATTEN void walk_share(const Run& run, const Share& share) {
+  Supply phasors(run);
+  const RotationPlan& plan = *run.plan;
+  const int64_t together = plan.sequences_together ? share.sequences.size() : 1;
+  for (int64_t first = share.sequences.begin; first < share.sequences.end; first += together) {
+    for (int64_t t = share.tokens.begin; t < share.tokens.end; t += plan.step_tokens) {
+      for (int64_t b = first; b < first + together; ++b)
+        rotate_step(run, {b, t, std::min(plan.step_tokens, share.tokens.end - t)}, share.heads, phasors);
+    }
+  }
+  if (plan.streams) fence_streaming_stores();
+}
+
+template <class Supply, class Run>
+void take_the_one_step(const Run& run) {
+  Supply phasors(run);
+  rotate_step(run, {0, 0, run.plan->work.tokens}, {0, run.plan->work.heads}, phasors);
+}
+
+template <class Supply, class Run>
+void run_rotation(const Run& run, const Threads& threads) {
+  const RotationPlan& plan = *run.plan;
+  if (plan.one_step && is_serial(threads, plan.work)) return take_the_one_step<Supply>(run);
+  split<walk_share<Supply, Run>>(threads, plan.work, Run(run));
 }
 
 }  // namespace posenc::detail
