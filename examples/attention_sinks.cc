@@ -18,7 +18,7 @@ int main() {
   constexpr int kWindow = 256;
   constexpr int kDim = 64;
   constexpr int kRing = kWindow - kSinks;
-  const pe::Rotary rope = pe::Rotary::create({.head_dim = kDim}).value();
+  const pe::Rotary rope = pe::Rotary::create({.head_dim = kDim, .scaling = {pe::Schedule::yarn, 4, 4096}}).value();
   std::vector<pe::f16> unrotated(size_t{kWindow} * kDim);
   std::vector<pe::f16> shifted(unrotated.size());
   const auto plain_keys = view(unrotated.data(), {kWindow, 1, kDim});
@@ -34,7 +34,8 @@ int main() {
   std::vector<float> scores(kWindow);
   const auto out = view(scores.data(), {1, 1, kWindow});
   const auto x = view(fresh.data(), {1, 1, kDim});
-  const auto zero = pe::Positions::constant(0);
+  // Keys that are already rotated need a plain dot product, which is position 0 with no magnitude.
+  const pe::Rotary plain = pe::Rotary::create({.head_dim = kDim}).value();
 
   std::printf("The worst error of a score\n%8s %16s %18s\n", "token", "unrotated keys", "shifted f16 cache");
   bool as_claimed = true;
@@ -56,10 +57,11 @@ int main() {
     const auto truth = pe::reference::scores(rope, at, x, plain_keys, {.scale = 0.125F});
     pe::scores(rope, at, x, plain_keys, out, {.scale = 0.125F}).or_abort();
     const auto exact = pe::reference::compare(truth, out);
-    pe::scores(rope, zero, x, rotated_keys, out, {.scale = 0.125F}).or_abort();
+    pe::scores(plain, pe::Positions::constant(0), x, rotated_keys, out, {.scale = 0.125F}).or_abort();
     const auto drifted = pe::reference::compare(truth, out);
     std::printf("%8d %16.1e %18.1e\n", token + 1, exact.error, drifted.error);
-    as_claimed &= exact.ok() && !drifted.ok();
+    const bool evicted = token >= kWindow;
+    as_claimed &= exact.ok() && (evicted ? !drifted.ok() : drifted.error < 0.01);  // before that, only f16's rounding
   }
   return as_claimed ? 0 : 1;
 }

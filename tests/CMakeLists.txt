@@ -9,7 +9,11 @@ endfunction()
 
 posenc_test_program(posenc_tests
   accuracy_test.cc c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc guest_test.cc
-  lifetime_test.cc locate_test.cc positions_test.cc refusal_test.cc rotary_test.cc same_bits_test.cc sinusoid_test.cc)
+  large_test.cc lifetime_test.cc locate_test.cc norm_test.cc plan_test.cc positions_test.cc refusal_test.cc
+  rotary_test.cc same_bits_test.cc sinusoid_test.cc spies.cc)
+target_include_directories(posenc_tests PRIVATE ../lib)
+target_link_options(posenc_tests PRIVATE
+  LINKER:--wrap=_ZN6posenc6detail22fence_streaming_storesEv LINKER:--wrap=omp_get_thread_num) # for spies.cc
 target_link_libraries(posenc_tests PRIVATE posenc::config ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   target_compile_definitions(posenc_tests PRIVATE POSENC_SANITIZED)
@@ -17,8 +21,10 @@ endif()
 foreach(shard 0 1 2 3)
   add_test(NAME unit.${shard} COMMAND posenc_tests --order decl --shard-count 4 --shard-index ${shard})
 endforeach()
-add_test(NAME unit.one_openmp_thread COMMAND posenc_tests [openmp])
-set_tests_properties(unit.one_openmp_thread PROPERTIES ENVIRONMENT OMP_THREAD_LIMIT=1)
+if(POSENC_OPENMP)
+  add_test(NAME unit.one_openmp_thread COMMAND posenc_tests [openmp])
+  set_tests_properties(unit.one_openmp_thread PROPERTIES ENVIRONMENT OMP_THREAD_LIMIT=1)
+endif()
 
 add_library(posenc_headers_test OBJECT headers_test.cc)
 posenc_target(posenc_headers_test)

@@ -131,4 +131,36 @@ TEST_CASE("NaN and infinity reach only the outputs that depend on them") {
   });
 }
 
+TEST_CASE("Each usual head size is right, whole or as a quarter of the head, with a norm and without") {
+  const DType in = GENERATE(from_range(kValueTypes));
+  const DType out = GENERATE(from_range(kValueTypes));
+  for (const Pairing pairing : {Pairing::half, Pairing::adjacent, Pairing::deinterleave}) {
+    for (const int64_t span : {16, 32, 64, 96, 128, 256}) {
+      for (const auto& [width, normed] : {std::pair(span, false), std::pair(4 * span, false), std::pair(span, true)}) {
+        CAPTURE(in, out, pairing, span, width, normed);
+        Call call{.rotary = make({.head_dim = width, .rotary_dim = span, .pairing = pairing}),
+                  .positions = Positions::starting_at(999)};
+        call.first = {random_values(call.memory, in, {2, 2, width}), call.memory.allocate(out, {2, 2, width})};
+        if (normed) call.first.norm = RmsNorm{random_values(call.memory, in, {width}, 2)};
+        agrees_with_reference(call);
+      }
+    }
+  }
+}
+
+TEST_CASE("A NaN stays one in bf16, whatever its payload") {
+  const uint32_t payload = GENERATE(0x7FFFFFFFU, 0xFFFFFFFFU, 0x7F800001U, 0x7FFF8000U);
+  const std::vector<uint32_t> nans(64, payload);
+  const View table = view(nans.data(), DType::f32, {1, 32});
+  Memory memory;
+  const MutableView x = random_values(memory, DType::bf16, {1, 1, 64});
+  const MutableView out = memory.allocate(DType::bf16, {1, 1, 64});
+  on_every_isa([&] {
+    succeeds(store(view(nans.data(), DType::f32, {1, 1, 64}), out));
+    near(out, Values(64, NAN), 0);
+    succeeds(rotate(CosSinTable{table, table}, kStart, x, out));
+    near(out, Values(64, NAN), 0);
+  });
+}
+
 }  // namespace posenc::test

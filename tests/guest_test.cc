@@ -6,28 +6,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <array>
+#include <bit>
 #include <cfenv>
 #include <cstdlib>
 #include <thread>
 
 #include "cases/through_c.h"
+#include "spies.h"
 #include "support.h"
 
-// Sanitizers bring their own allocator and much larger frames.
-#ifdef POSENC_SANITIZED
-// NOLINTNEXTLINE(bugprone-reserved-identifier): LLVM's OpenMP loses track of its own memory at a fork
-extern "C" __attribute__((visibility("default"))) const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
-#else
-namespace {
-std::atomic<int64_t> allocations{0};
-}
-
-extern "C" void* __libc_malloc(size_t bytes);  // NOLINT(bugprone-reserved-identifier)
-extern "C" __attribute__((visibility("default"))) void* malloc(size_t size) noexcept {
-  ++allocations;
-  return __libc_malloc(size);
-}
+#ifdef _OPENMP
+#include <omp.h>
 #endif
 
 namespace posenc::test {
@@ -41,17 +31,12 @@ Call large_rotation() {
   return call;
 }
 
-// Whether `work` leaves what a serial call does.
-template <class Work>
-bool acts_as_serial(const Call& call, const Work& work) {
-  const Memory::Snapshot before = call.memory.snapshot();
-  call.run(Threads::serial()).or_abort();
-  const Memory::Snapshot serial = call.memory.snapshot();
-  call.memory.restore(before);
-  work();
-  const bool same = call.memory.snapshot() == serial;
-  call.memory.restore(before);
-  return same;
+// How f32 arithmetic behaves on this thread. fegetround() would not do: on x86 it asks the x87 unit.
+std::array<float, 4> arithmetic_mode() {
+  volatile float one = 1;
+  volatile float tiny = 0x1p-30F;
+  volatile float subnormal = 0x1p-140F;
+  return {one + tiny, one - tiny, -one - tiny, subnormal * one * 0x1p100F};
 }
 
 }  // namespace
@@ -74,29 +59,79 @@ TEST_CASE("A call changes no byte outside its outputs") {
   });
 }
 
-TEST_CASE("A call leaves the rounding mode alone") {
-  for_drawn_calls(500, 3, [](const Call& call) {
-    std::fesetround(FE_TOWARDZERO);
+TEST_CASE("A call leaves the floating-point mode alone") {
+  const int rounding = GENERATE(FE_TONEAREST, FE_UPWARD);
+  for_drawn_calls(500, 3, [&](const Call& call) {
+    std::fesetround(rounding);
+    const auto before = arithmetic_mode();
     const Status status = call.run();
-    const int mode = std::fegetround();
+    const auto after = arithmetic_mode();
     std::fesetround(FE_TONEAREST);
     succeeds(status);
-    CHECK(mode == FE_TOWARDZERO);
+    REQUIRE((before[0] > 1) == (rounding == FE_UPWARD));  // the probe sees the mode
+    REQUIRE(before[3] == 0x1p-40F);                       // and that no earlier call left subnormals flushed
+    CHECK(after == before);
   });
 }
 
+// Sanitizers bring their own allocator and much larger frames.
 #ifndef POSENC_SANITIZED
 TEST_CASE("A call allocates nothing, even to refuse") {
   const int64_t at_start = allocations;
   for_drawn_calls(600, 20, [](const Call& call) {
+    const auto plan = call.can_be_planned() ? std::optional(call.plan().value()) : std::nullopt;
     const int64_t before = allocations;
-    const bool accepted = call.run(Threads::serial()).ok();
-    const bool bad_part_accepted = call.run(Threads::part(1, 1)).ok();
+    const bool accepted = call.run(Threads::serial()).ok() && (!plan || call.run(*plan, Threads::serial()).ok());
+    const bool bad_part_accepted = call.run(Threads::part(1, 1)).ok() || (plan && plan->run({}).ok());
     const int64_t after = allocations;
     REQUIRE((accepted && !bad_part_accepted));
     REQUIRE(after == before);
   });
   CHECK(allocations > at_start);  // the counter is really in the path
+}
+
+TEST_CASE("Whichever allocation fails in a create, C gets a status") {
+  posenc_rotary_spec rotary_spec;
+  posenc_rotary_spec_init(&rotary_spec);
+  const double divisors[] = {1, 2};
+  rotary_spec.head_dim = 4;
+  rotary_spec.divisors = divisors;
+  posenc_sinusoid_spec sinusoid_spec;
+  posenc_sinusoid_spec_init(&sinusoid_spec);
+  posenc_sinusoid* sinusoid = nullptr;
+  posenc_rotary* rotary = nullptr;
+  posenc_rotary* configured = nullptr;
+  posenc_rotate_plan* plan = nullptr;
+  float x[4] = {};
+  const int64_t shape[] = {1, 1, 4};
+  const posenc_view head = posenc_make_view(x, POSENC_F32, 3, shape, nullptr);
+  const posenc_positions at = posenc_starting_at(0);
+  constexpr std::string_view kConfig = R"({"model_type": "llama"})";
+
+  const std::function<posenc_status()> creates[] = {
+      [&] { return posenc_sinusoid_preset("mae", 8, &sinusoid_spec); },
+      [&] { return posenc_sinusoid_create(&sinusoid_spec, &sinusoid); },
+      [&] { return posenc_rotary_create(&rotary_spec, &rotary); },
+      [&] { return posenc_rotary_from_config(kConfig.data(), kConfig.size(), -1, 0, nullptr, &configured); },
+      [&] {
+        posenc_rotary_encoding encoding;
+        posenc_rotary_encoding_init(&encoding, rotary);
+        return posenc_rotate_plan_create(&encoding, &at, &head, &head, nullptr, &plan);
+      }};
+  for (const auto& create : creates) {
+    CAPTURE(&create - creates);
+    for (int64_t failing = 1;; ++failing) {
+      failing_allocation = allocations + failing;
+      const posenc_status status = create();
+      failing_allocation = 0;
+      if (status.code == POSENC_OK && failing > 1) break;
+      REQUIRE(status.code == POSENC_OUT_OF_MEMORY);
+    }
+  }
+  posenc_rotate_plan_destroy(plan);
+  posenc_rotary_destroy(configured);
+  posenc_rotary_destroy(rotary);
+  posenc_sinusoid_destroy(sinusoid);
 }
 
 TEST_CASE("A call uses at most 32 KiB of stack") {
@@ -105,7 +140,7 @@ TEST_CASE("A call uses at most 32 KiB of stack") {
     const char* top;
   };
   std::vector<char> stack(1 << 18);
-  for_drawn_calls(700, 20, [&](const Call& call) {
+  for_drawn_calls(700, 40, [&](const Call& call) {
     on_every_isa([&] {
       std::fill(stack.begin(), stack.end(), 0x5A);
       Probe probe{cases::through_c(call, Threads::serial()), nullptr};  // the deeper of the two interfaces
@@ -162,20 +197,32 @@ TEST_CASE("Parts may run at once, on one encoding", "[threads]") {
   });
 }
 
-TEST_CASE("The default is right however many threads OpenMP grants", "[openmp]") {
-  const Call call = large_rotation();
-  for (const Threads threads : {Threads(), Threads::openmp(5)}) {
-    CHECK(acts_as_serial(call, [&] { call.run(threads).or_abort(); }));
 #ifdef _OPENMP
-    const auto nested = [&] {
+TEST_CASE("OpenMP's threads share a large call, and it is right however few of them there are", "[openmp]") {
+  const Call call = large_rotation();
+  const auto threads_that_ran = [&](const auto& work) {
+    openmp_threads = 0;
+    CHECK(acts_as_serial(call, work));
+    return std::popcount(openmp_threads.load());
+  };
+  const auto nested = [&](Threads threads) {
 #pragma omp parallel num_threads(2)
 #pragma omp single
-      call.run(threads).or_abort();
-    };
-    CHECK(acts_as_serial(call, nested));
-#endif
-  }
+    call.run(threads).or_abort();
+  };
+  omp_set_num_threads(2);
+  const int limit = omp_get_thread_limit();
+  CHECK(threads_that_ran([&] { call.run().or_abort(); }) == std::min(2, limit));
+  CHECK(threads_that_ran([&] { call.run(Threads::openmp(5)).or_abort(); }) == std::min(5, limit));
+  CHECK(threads_that_ran([&] { call.run(call.plan().value()).or_abort(); }) == std::min(2, limit));
+  CHECK(threads_that_ran([&] { nested(Threads()); }) <= (limit == 1 ? 1 : 0));  // a team of one is no parallel region
+  CHECK(threads_that_ran([&] { nested(Threads::openmp(5)); }) >= 1);
+
+  openmp_threads = 0;
+  succeeds(cases::draw(Verb::rotate, 1).run());
+  CHECK(openmp_threads == 0);  // too small to gain
 }
+#endif
 
 TEST_CASE("A forked child does not wait for its parent's threads", "[fork]") {
   const Call call = large_rotation();

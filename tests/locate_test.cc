@@ -63,6 +63,34 @@ TEST_CASE("A row with a NaN is at -1") {
   near(confidence, {0, 1}, 1e-6);
 }
 
+TEST_CASE("A row of zeros is at the zero_position, or at -1 if there is none") {
+  Memory memory;
+  const MutableView zeros = memory.holding(DType::f32, {1, 64}, Values(64));
+  const MutableView found = memory.allocate(DType::i32, {1});
+  const auto position_under = [&](const SinusoidSpec& spec) {
+    succeeds(locate(make(spec), zeros, found, {.limit = 100}));
+    return read(found)[0];
+  };
+  CHECK(position_under({.dim = 64}) == -1);
+  CHECK(position_under({.dim = 64, .zero_position = 7}) == 7);
+  CHECK(position_under({.dim = 64, .zero_position = 100}) == -1);
+}
+
+TEST_CASE("A row's size does not matter, though its squares do not fit f32") {
+  const Sinusoid sinusoid = make({.dim = 64, .zero_position = 1});
+  Memory memory;
+  const MutableView row = memory.allocate(DType::f32, {1, 64});
+  Values values = reference::fill_table(sinusoid, Positions::constant(777), row).values;
+  const double size = GENERATE(1e20, 1e-30);
+  for (double& value : values) value *= size;
+  reference::write(values, row);
+  const MutableView found = memory.allocate(DType::i32, {1});
+  const MutableView confidence = memory.allocate(DType::f32, {1});
+  succeeds(locate(sinusoid, row, found, {.confidence = confidence}));
+  CHECK(read(found) == Values{777});
+  near(confidence, {1}, 1e-5);
+}
+
 TEST_CASE("reorder sorts stably, and reports duplicates and gaps") {
   Memory memory;
   const MutableView positions = memory.holding(DType::i32, {7}, {9, 3, -1, 4, 3, 9, 3});

@@ -17,6 +17,7 @@ struct Spoiled : Call {
     const Memory::Snapshot before = memory.snapshot();
     for (const Threads threads : {Threads(), Threads::part(0, 5), Threads::part(4, 5)})
       refused(run(threads), code, words);
+    if (can_be_planned()) refused(plan().status(), code, words);
     const bool untouched = memory.snapshot() == before;
     CHECK(untouched);
   }
@@ -206,7 +207,9 @@ TEST_CASE("Empty input succeeds") {
   for (const Dims& shape : {Dims{0, 2, 2, 8}, Dims{2, 0, 2, 8}, Dims{2, 2, 0, 8}}) {
     succeeds(rotate(rotary, kStart, view(none, shape), view(none, shape)));
     succeeds(shift(rotary, kStart, view(none, shape), view(none, shape)));
+    succeeds(store(view(none, shape), view(none, shape), {.norm = RmsNorm()}));
   }
+  succeeds(store(view(none, {2, 2, 0}), view(none, {2, 2, 0}), {.norm = RmsNorm()}));
   succeeds(fill_table(sinusoid, Positions::of(view(no_ids, {0})), view(none, {0, 8})));
   succeeds(encode(sinusoid, kStart, view(none, {3, 0, 8}), view(none, {3, 0, 8})));
   succeeds(

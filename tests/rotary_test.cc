@@ -172,4 +172,33 @@ TEST_CASE("heads_first gives each token of [batch, heads, tokens, channels] its 
   near(x, {1, 0, std::cos(1), std::sin(1), 2, 0, 2 * std::cos(1), 2 * std::sin(1)}, 0x1p-21);
 }
 
+TEST_CASE("inverse undoes rotate, with its magnitude and its de-interleaving") {
+  const Pairing pairing = GENERATE(Pairing::half, Pairing::adjacent, Pairing::deinterleave);
+  const Rotary rotary =
+      make({.head_dim = 72, .rotary_dim = 64, .pairing = pairing, .scaling = {Schedule::yarn, 32, 4096}});
+  Memory memory;
+  const MutableView cos = memory.allocate(DType::f16, {12, 32});
+  const MutableView sin = memory.allocate(DType::f16, {12, 32});
+  succeeds(fill_table(rotary, kStart, cos, sin));
+  const MutableView x = random_values(memory, DType::f32, {3, 2, 72});
+  const MutableView y = memory.allocate(DType::f32, {3, 2, 72});
+  on_every_isa([&] {
+    for (const RotaryEncoding& encoding : {RotaryEncoding(rotary), RotaryEncoding(CosSinTable{cos, sin, pairing})}) {
+      succeeds(rotate(encoding, Positions::starting_at(9), x, y));
+      succeeds(rotate(encoding, Positions::starting_at(9), y, y, {.inverse = true}));
+      near(y, read(x), 2 * 8 * 0x1p-22);  // two turns of pairs whose sizes sum to at most 4, each with a magnitude
+    }
+  });
+}
+
+TEST_CASE("store scales, converts and scatters, and turns nothing") {
+  Memory memory;
+  const MutableView cache = memory.holding(DType::f16, {3, 1, 3}, Values(9));
+  on_every_isa([&] {
+    succeeds(store(memory.holding(DType::f32, {3, 1, 3}, {1, 2, 1024.5, 7, 7, 7, 4, 5, 6}), cache,
+                   {.scale = 2, .slots = memory.holding(DType::i32, {3}, {2, -1, 0})}));
+    CHECK(read(cache) == Values{8, 10, 12, 0, 0, 0, 2, 4, 2048});
+  });
+}
+
 }  // namespace posenc::test

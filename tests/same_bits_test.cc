@@ -1,7 +1,5 @@
 // Promise 2: the same bits however the work is cut.
 
-#include <cstring>
-
 #include "cases/through_c.h"
 #include "support.h"
 
@@ -74,53 +72,30 @@ TEST_CASE("A table that grows has the bits of one made at once") {
   });
 }
 
-TEST_CASE("An output large enough to stream has the bits of its pieces") {
-  const auto [verb, combine] =
-      GENERATE(std::pair(Verb::sinusoid_table, Combine::add), std::pair(Verb::encode, Combine::add),
-               std::pair(Verb::encode, Combine::complex_planes), std::pair(Verb::rotate, Combine::add));
-  const DType type = verb == Verb::encode && combine == Combine::add ? DType::f16 : DType::f32;
-  const int64_t padding = verb == Verb::rotate ? 3 : 0;
-  constexpr int64_t kWidth = 362;
-  const int64_t planes = combine == Combine::complex_planes ? 2 : 1;
-  const int64_t tokens = (int64_t{17} << 20) / (planes * kWidth * size_of(type));
-  Call call{.verb = verb,
-            .sinusoid = make({.dim = planes * kWidth}),
-            .rotary = make({.head_dim = kWidth, .rotary_dim = 300})};
-  call.options.combine = combine;
-  const Dims shape = verb == Verb::rotate ? Dims{tokens, 1, kWidth} : Dims{1, tokens, kWidth};
-  MutableView in = random_values(call.memory, type, {1, 1, kWidth});
-  in = view(const_cast<void*>(in.data), type, shape, {0, 0, 1});
-  const auto allocate = [&] {
-    return planes == 2 ? call.memory.allocate(type, {2, 1, tokens, kWidth})
-                       : call.memory.allocate(type, shape, {kWidth + padding, kWidth + padding, 1});
-  };
-  const MutableView streamed = allocate();
-  const MutableView cached = allocate();
-  const int along = verb == Verb::rotate ? 0 : 1;
-  on_every_isa([&] {
-    call.positions = kStart;
-    call.first = {in, streamed};
-    succeeds(call.run());
-    for (const int64_t first : {int64_t{0}, tokens / 2}) {
-      const int64_t count = first == 0 ? tokens / 2 : tokens - first;
-      call.positions = Positions::starting_at(first);
-      call.first = {slice(in, along, first, count), slice(cached, along + (planes == 2 ? 1 : 0), first, count)};
-      succeeds(call.run());
-    }
-    const auto& buffers = call.memory.buffers();
-    REQUIRE(std::memcmp(buffers[1].data(), buffers[2].data(), buffers[1].size()) == 0);
-  });
+TEST_CASE("rotate_qk has the bits of two calls of rotate, whatever the two scales") {
+  for (uint64_t seed = 1300; seed < 1360; ++seed) {
+    CAPTURE(seed);
+    const Call call = cases::draw(Verb::rotate_qk, seed);
+    on_every_isa([&] {
+      REQUIRE(acts_as_serial(call, [&] {
+        for (const RotateOperand& x : {call.first, call.second})
+          succeeds(rotate(call.rotary_encoding(), call.positions, x.in, x.out, call.rotate_options(x)));
+      }));
+    });
+  }
 }
 
-TEST_CASE("Rows that are only copied keep every bit, streamed or not") {
-  const int64_t tokens = GENERATE(64, 8192);
-  std::vector<uint16_t> bits(static_cast<size_t>(tokens) * 1024);
+TEST_CASE("Rows that are only copied keep every bit") {
+  const DType type = GENERATE(DType::f16, DType::bf16);
+  std::vector<uint16_t> bits(65536);
   for (size_t i = 0; i < bits.size(); ++i) bits[i] = static_cast<uint16_t>(i);
+  const auto heads = [&](std::vector<uint16_t>& all) { return view(all.data(), type, {64, 8, 128}); };
   on_every_isa([&] {
-    std::vector<uint16_t> copied(bits.size());
-    succeeds(shift(make({.head_dim = 128}), Positions::constant(0), view(bits.data(), DType::bf16, {tokens, 8, 128}),
-                   view(copied.data(), DType::bf16, {tokens, 8, 128})));
-    const bool same = copied == bits;
+    std::vector<uint16_t> shifted(bits.size());
+    std::vector<uint16_t> stored(bits.size());
+    succeeds(shift(make({.head_dim = 128}), Positions::constant(0), heads(bits), heads(shifted)));
+    succeeds(store(heads(bits), heads(stored)));
+    const bool same = shifted == bits && stored == bits;
     REQUIRE(same);
   });
 }

@@ -80,6 +80,19 @@ void for_drawn_calls(uint64_t first_seed, uint64_t count, const Body& body) {
   }
 }
 
+// Whether `work` leaves what a serial call does.
+template <class Work>
+bool acts_as_serial(const Call& call, const Work& work) {
+  const Memory::Snapshot before = call.memory.snapshot();
+  call.run(Threads::serial()).or_abort();
+  const Memory::Snapshot serial = call.memory.snapshot();
+  call.memory.restore(before);
+  work();
+  const bool same = call.memory.snapshot() == serial;
+  call.memory.restore(before);
+  return same;
+}
+
 inline MutableView random_values(Memory& memory, DType type, const Dims& shape, uint64_t seed = 1) {
   return memory.holding(type, shape, Dice(seed).reals(cases::element_count(View(nullptr, type, shape)), -2, 2));
 }

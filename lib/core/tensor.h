@@ -87,9 +87,9 @@ POSENC_COLD Refused refuse_size(Status& status, const Tensor& tensor, int dimens
 // Fills `out`, and returns whether the view is plainly right. If not, it may still pass check_view().
 template <int kRank>
 bool pad_view(const View& view, Tensor& out) {
-  // Four sizes up to 2^14 and strides below 2^40 cannot overflow, in product or in reach.
-  constexpr int kPlainSizeBits = 14;
-  constexpr int kPlainStrideBits = 40;
+  // Sizes and strides within these stay below kTooManyBytes, in product and in reach.
+  constexpr int kPlainSizeBits = kRank == 4 ? 14 : 19;
+  constexpr int kPlainStrideBits = 38;
   constexpr int kPadding = kMaxRank - kRank;
   const auto size = static_cast<uint64_t>(size_of(view.type));
   uint64_t bytes = size;  // unsigned, so that it may wrap in a view that is then refused

@@ -19,14 +19,11 @@ template <class In, class Side, class Out, RowOperation kOperation, bool kTypes>
 HWY_NOINLINE void combine_typed(const CombineJob& job) {
   const int64_t width = job.width;
   const bool streaming = job.out.streaming;
-  const bool prefetches = job.later_x.given();
   for (int64_t r = 0; r < job.count; ++r) {
     const auto x = as_row<In>(job.x, r);
     const auto type = as_row<Side>(kTypes ? job.types.row(r) : nullptr, job.types.type);
     const auto encoding =
         as_row<Side>(kOperation == RowOperation::copy ? nullptr : job.encoding.row(r), job.encoding.type);
-    const auto later_x = prefetches ? as_row<In>(job.later_x, r) : x;
-    const auto later_out = as_row<Out>(job.later_out.given() ? job.later_out.row(r) : job.x.row(r), job.out.type);
     const VF scale = hn::Set(Floats(), job.row_scales ? job.row_scales[r] : job.scale);
     const auto compute = [&](auto where) POSENC_INLINE {
       if constexpr (kOperation == RowOperation::add && !kTypes) {
@@ -37,11 +34,7 @@ HWY_NOINLINE void combine_typed(const CombineJob& job) {
         return kOperation == RowOperation::add ? hn::Add(v, load(encoding, where)) : hn::Mul(v, load(encoding, where));
       }
     };
-    write_row(as_row<Out>(job.out, r), width, streaming, compute, [&](int64_t at) POSENC_INLINE {
-      if (HWY_LIKELY(!prefetches)) return;
-      prefetch<kVectorsAtOnce>(later_x, at);
-      prefetch<kVectorsAtOnce>(later_out, at);
-    });
+    write_row(as_row<Out>(job.out, r), width, streaming, compute, {job.later_x, job.later_out, r});
   }
 }
 
@@ -75,6 +68,11 @@ HWY_INLINE void combine_as(const CombineJob& job) {
 }
 
 void combine(const CombineJob& job) {
+  // A row that is picked from a large table first waits for the address of its page. Those waits can overlap.
+  for (int64_t r = 0; job.later_x.rows.index != nullptr && r < job.count; ++r) {
+    hwy::Prefetch(job.later_x.rows.row(r));
+    hwy::Prefetch(job.later_x.rows.from(job.width - 1).row(r));
+  }
   if (job.operation == RowOperation::add) return combine_as<RowOperation::add>(job);
   job.operation == RowOperation::copy ? combine_as<RowOperation::copy>(job) : combine_as<RowOperation::multiply>(job);
 }

@@ -19,8 +19,8 @@ struct CombineJob {
   Rows types = {};  // may be absent
   float scale = 1;
   const float* row_scales = nullptr;  // one a row, in place of scale
-  Rows later_x = {};                  // `count` rows to prefetch; may be absent
-  Rows later_out = {};
+  Lookahead later_x = {};
+  Lookahead later_out = {};  // only beside later_x
 };
 extern const Kernel<CombineJob> combine_rows;
 

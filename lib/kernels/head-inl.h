@@ -152,10 +152,15 @@ HWY_INLINE void turn_any_width(const Head<In, Out, kTurn, kNormed>& head, const 
   const auto turn = [&](auto where) POSENC_INLINE {
     return head.turn({phasors, where, head.gains_of(head.gain, where, head.in_partner)}, where);
   };
-  const auto write = [&](auto where, Pair y) POSENC_INLINE {
-    HWY_UNLIKELY(streaming) ? head.write(y, where, true) : head.write(y, where, false);
-  };
+  const auto write = [&](auto where, Pair y) POSENC_INLINE { head.write(y, where, streaming); };
   if constexpr (kTurn == Turn::half || kTurn == Turn::adjacent) {
+    if (!kNormed && !std::is_same_v<In, Any> && HWY_LIKELY(!streaming && pairs % (2 * kLanes) == 0)) {
+      for (int64_t at = 0; at < pairs; at += 2 * kLanes) {
+        unrolled<2>([&](auto u)
+                        POSENC_INLINE { head.write(turn(Whole{at + u * kLanes}), Whole{at + u * kLanes}, false); });
+      }
+      return;
+    }
     compute_then_write(pairs, turn, write);
   } else {
     if (pairs < kLanes) return write(Partial{0, pairs}, turn(Partial{0, pairs}));

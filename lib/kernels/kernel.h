@@ -50,6 +50,16 @@ struct PhasorRows {
   }
 };
 
+// Rows to prefetch, one for each row of a job. For every 16 channels that its loop takes, it fetches `pace_bytes` more.
+struct Lookahead {
+  Rows rows = {};  // may be absent
+  int64_t pace_bytes = 0;
+
+  // Half of each row, so that two loops can share the work.
+  Lookahead half(int64_t which, int64_t width) const { return {rows.from(which * width / 2), pace_bytes / 2}; }
+  static Lookahead of(const Rows& rows) { return {rows, 16 * size_of(rows.type)}; }
+};
+
 // A worker that wrote streaming rows calls this before it returns.
 void fence_streaming_stores();
 

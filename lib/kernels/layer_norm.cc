@@ -12,29 +12,32 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-template <class Out, class Weight>
+// kUsual: there is both a gain and a bias.
+template <class Out, class Weight, bool kUsual>
 HWY_NOINLINE void normalize_typed(const LayerNormJob& job) {
-  const auto* gain = job.gain.row<const Weight>(0);
-  const auto* bias = job.bias.row<const Weight>(0);
+  const auto gain = as_row<Weight>(job.gain, 0);
+  const auto bias = as_row<Weight>(job.bias, 0);
+  const bool has_gain = job.gain.given();
+  const bool has_bias = job.bias.given();
   for (int64_t r = 0; r < job.count; ++r) {
     const auto* x = job.x.row<const float>(r);
-    const auto* later_out = job.later_out.given() ? job.later_out.row<const Out>(r) : nullptr;
     const VF mean = hn::Set(Floats(), job.means[r]);
     const VF factor = hn::Set(Floats(), job.factors[r]);
     const auto compute = [&](auto where) POSENC_INLINE {
       VF v = hn::Mul(hn::Sub(load(x, where), mean), factor);
-      if (HWY_LIKELY(gain != nullptr)) v = hn::Mul(v, load(gain, where));
-      return HWY_LIKELY(bias != nullptr) ? hn::Add(v, load(bias, where)) : v;
+      if constexpr (kUsual) return hn::MulAdd(v, load(gain, where), load(bias, where));
+      if (has_gain) v = hn::Mul(v, load(gain, where));
+      return has_bias ? hn::Add(v, load(bias, where)) : v;
     };
-    write_row(job.out.row<Out>(r), job.width, job.out.streaming, compute, [&](int64_t at) POSENC_INLINE {
-      if (later_out != nullptr) prefetch<kVectorsAtOnce>(later_out, at);
-    });
+    write_row(job.out.row<Out>(r), job.width, job.out.streaming, compute, {job.later_x, job.later_out, r});
   }
 }
 
 void normalize(const LayerNormJob& job) {
-  with_value_type(job.gain.given() ? job.gain.type : job.bias.type, [&]<class Weight>(Weight) POSENC_INLINE {
-    with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE { normalize_typed<Out, Weight>(job); });
+  with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
+    if (!job.gain.given() || !job.bias.given()) return normalize_typed<Out, Any, false>(job);
+    with_value_type(job.gain.type,
+                    [&]<class Weight>(Weight) POSENC_INLINE { normalize_typed<Out, Weight, true>(job); });
   });
 }
 

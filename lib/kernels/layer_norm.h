@@ -16,7 +16,8 @@ struct LayerNormJob {
   const float* factors;
   Rows gain;
   Rows bias;
-  Rows later_out = {};  // `count` rows to prefetch; may be absent
+  Lookahead later_x;    // of the rows that the next job's x is made from
+  Lookahead later_out;  // only beside later_x
 };
 extern const Kernel<LayerNormJob> normalize_rows;
 

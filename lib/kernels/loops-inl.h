@@ -48,14 +48,15 @@ HWY_INLINE void compute_then_write(int64_t width, const Compute& compute, const 
 
 inline constexpr int64_t kVectorsAtOnce = 4;  // in write_row(), which then spends little on its branches
 
-// Fills a row with compute(where). look_ahead(at) comes before each kVectorsAtOnce vectors.
-template <class Row, class Compute, class LookAhead>
-HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute& compute, const LookAhead& look_ahead) {
+// Fills a row with compute(where).
+template <class Row, class Compute>
+HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute& compute,
+                          const RowPrefetcher& prefetcher = {{}, {}, 0}) {
   const int64_t end = width % kLanes == 0 ? width : width - kLanes;  // leaves a ragged row's last two vectors
   int64_t at = 0;
   const auto bulk = [&](bool streams) POSENC_INLINE {
     for (; at + kVectorsAtOnce * kLanes <= end; at += kVectorsAtOnce * kLanes) {
-      look_ahead(at);
+      prefetcher.fetch<kVectorsAtOnce>(at);
       unrolled<kVectorsAtOnce / 2>([&](auto i) POSENC_INLINE {
         const Whole a{at + 2 * i * kLanes};
         const Whole b{a.at + kLanes};
@@ -69,14 +70,10 @@ HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute&
     bulk(streaming);
   }
   if (HWY_LIKELY(at == width)) return;
-  look_ahead(at);
+  prefetcher.fetch<kVectorsAtOnce>(at);
   sweep(
       at, width, [&](auto where) POSENC_INLINE { store(compute(where), row, where, streaming); },
       [&](Whole a, Whole b) POSENC_INLINE { store_two({compute(a), compute(b)}, row, a, b, streaming); });
-}
-template <class Row, class Compute>
-HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute& compute) {
-  write_row(row, width, streaming, compute, [](int64_t /*at*/) POSENC_INLINE {});
 }
 
 // Calls add(where) from `first` to the end of a row, in order. add passes what it sums through fresh().
@@ -93,11 +90,12 @@ template <class Add>
 HWY_INLINE VF sum_row(int64_t width, const Add& add) {
   const Floats d;
   VF totals[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};  // four chains hide the adder's latency
-  int64_t at = 0;
-  for (; at + 4 * kLanes <= width; at += 4 * kLanes) {
+  const int64_t end = width & -(4 * kLanes);
+  for (int64_t at = 0; at < end; at += 4 * kLanes) {
     unrolled<4>([&](auto i) POSENC_INLINE { totals[i] = add(totals[i], Whole{at + i * kLanes}); });
   }
-  accumulate(at, width, [&](auto where) POSENC_INLINE { totals[0] = add(totals[0], where); });
+  if (HWY_UNLIKELY(end < width))
+    accumulate(end, width, [&](auto where) POSENC_INLINE { totals[0] = add(totals[0], where); });
   return hn::Add(hn::Add(totals[0], totals[1]), hn::Add(totals[2], totals[3]));
 }
 

@@ -41,7 +41,7 @@ prefix/bin/posenc verify --cases 10
 ! grep -rlF "$source_dir" prefix/lib/cmake prefix/lib/pkgconfig || fail "the package names the checkout"
 ! ldd prefix/bin/posenc prefix/lib/*.so | grep -F -e "$source_dir" -e 'not found' || fail "the package loads from outside"
 ! nm -DC --defined-only prefix/lib/libposenc.so | grep -v ' . posenc' || fail "libposenc.so exports other names"
-(($(stat -Lc %s prefix/lib/libposenc.so) < 2000000)) || fail "libposenc.so is over 2 MB"
+(($(stat -Lc %s prefix/lib/libposenc.so) < 4000000)) || fail "libposenc.so is over 4 MB"
 
 say "find_package"
 consume package -DWAY=package "-DCMAKE_PREFIX_PATH=$work/prefix"

@@ -163,6 +163,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   const Memory::Snapshot after = call.memory.snapshot();
   call.memory.restore(before);
+  if (call.can_be_planned()) {
+    const RotatePlan plan = call.plan().value();
+    if (!call.run(plan).ok() || call.memory.snapshot() != after) fail("a plan differs from its verb");
+    call.memory.restore(before);
+  }
   if (element_count(call.first.out) == 0 || (spoiled && (verb == Verb::locate || !reads_modest_values(call)))) return 0;
   const std::vector<reference::Expected> expected = call.expected();
   call.memory.restore(after);

@@ -18,14 +18,17 @@ struct InputLayerPlan {
   int64_t box_tokens;
   bool sequences_together;  // they take turns on the same tokens, to share computed phases
   bool prefetches;          // each box fetches the next one's rows
+  bool prefetches_out;      // too; in a bare gather, those requests would only hold up the rows'
 };
 
 inline InputLayerPlan plan_input_layer(const InputLayer& call) {
-  // Far rows are fetched a box ahead, and two boxes must share the first cache.
-  constexpr int64_t kPrefetchedBoxFloats = 2048;
+  // Far rows are fetched a box ahead. Shorter boxes spend more between them, and longer ones leave the first unfetched.
+  constexpr int64_t kPrefetchedBoxFloats = 8192;
   const bool computes = call.sinusoid != nullptr || call.is_complex();
   const bool staged = call.normed || call.dropout.p != 0 || call.is_complex();
-  const bool prefetches = call.x.bytes >= kBeyondOwnCachesBytes;
+  const bool sequences_together = computes && call.sequences_share_encoding() && call.out.shape[1] > 1;
+  const bool in_order = !call.gathers() && !sequences_together;
+  const bool prefetches = call.x.bytes >= (in_order ? kBeyondCachesBytes : kBeyondOwnCachesBytes);
   int64_t room = kMaxTileRows * kMaxChannels;
   if (computes) room = call.is_complex() ? kEncodingFloats / 2 : kEncodingFloats;
   if (staged) room = std::min(room, kStageFloats);
@@ -33,8 +36,9 @@ inline InputLayerPlan plan_input_layer(const InputLayer& call) {
   return {.window = window,
           .box_channels = call.normed ? call.width() : window,
           .box_tokens = rows_per_tile(window, prefetches ? std::min(room, kPrefetchedBoxFloats) : room),
-          .sequences_together = computes && call.sequences_share_encoding(),
-          .prefetches = prefetches};
+          .sequences_together = sequences_together,
+          .prefetches = prefetches,
+          .prefetches_out = !call.out.streaming && !call.is_complex() && (call.normed || !call.gathers())};
 }
 
 }  // namespace posenc::detail

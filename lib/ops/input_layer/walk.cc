@@ -26,6 +26,8 @@ class Stages {
   }
 
  private:
+  enum class Pass { first, last };
+
   template <class Visit>
   void for_each_window(const Visit& visit) const {
     for (int64_t c = box_->channels.begin; c < box_->channels.end; c += plan_.window)
@@ -35,11 +37,18 @@ class Stages {
   bool fits_one_window() const { return box_->channels.size() <= plan_.window; }
   Rows stage(Range channels) { return Rows::of(stage_, whole_lines(channels.size())); }
 
-  // The later box's counterpart of these channels.
-  int64_t later_channel(Range channels) const { return later_->channels.begin + channels.begin - box_->channels.begin; }
-  Rows later_out(Range channels) const {
-    return later_ && !call_.out.streaming && !call_.is_complex() ? later_->out(call_).from(later_channel(channels))
-                                                                 : Rows{};
+  // The later box's counterpart of these channels. A norm's first pass fetches one half of it and its last pass the
+  // other, so that memory is busy during both.
+  Lookahead lookahead(const Rows& later_rows, Range channels, Pass pass) const {
+    const Lookahead all =
+        Lookahead::of(later_rows.from(later_->channels.begin + channels.begin - box_->channels.begin));
+    return call_.normed ? all.half(pass == Pass::first ? 0 : 1, channels.size()) : all;
+  }
+  Lookahead later_x(Range channels, Pass pass) const {
+    return later_ ? lookahead(later_->x(call_), channels, pass) : Lookahead{};
+  }
+  Lookahead later_out(Range channels, Pass pass) const {
+    return later_ && plan_.prefetches_out ? lookahead(later_->out(call_), channels, pass) : Lookahead{};
   }
 
   // combine(scale * x + type, encoding), short of the phases of complex output.
@@ -59,8 +68,8 @@ class Stages {
                                   .types = call_.type_table.rows_at(box.type_ids).from(of_x.begin),
                                   .scale = call_.scale,
                                   .row_scales = call_.row_scales.empty() ? nullptr : box.scales,
-                                  .later_x = later_ ? later_->x(call_).from(later_channel(channels)) : Rows{},
-                                  .later_out = call_.normed ? Rows{} : later_out(channels)});
+                                  .later_x = later_x(of_x, Pass::first),
+                                  .later_out = later_out(of_x, Pass::first)});
     }
     if (channels.end > x_width) {
       const int64_t first = std::max(channels.begin, x_width);
@@ -90,7 +99,8 @@ class Stages {
                                   .factors = statistics_.factors,
                                   .gain = call_.gain.rows(0, 0, 0).from(channels.begin),
                                   .bias = call_.bias.rows(0, 0, 0).from(channels.begin),
-                                  .later_out = later_out(channels)});
+                                  .later_x = later_x(channels, Pass::last),
+                                  .later_out = later_out(channels, Pass::last)});
   }
 
   void write_complex(Range channels) {

@@ -29,7 +29,13 @@ void plan_boxes(const Rotation& call, const Operand& operand, Route& route) {
   const int64_t rows = std::clamp<int64_t>(kSeveralPassBytes / operand.in.row_bytes(), 1, kMaxRmsRows);
   // The windows of a wide head take turns in the phasor cache, so it fills once for all heads only if they go together.
   if (operand.normed || call.head.pairs <= kWindowPairs) route.box_heads = std::min(route.box_heads, rows);
-  route.box_tokens = std::max<int64_t>(rows / route.box_heads, 1);
+  route.box_tokens = rows < 2 * route.box_heads ? 1 : rows / route.box_heads;
+  // The first pass over a box is too quick to hide its reads, so the last one fetches the next box.
+  const RotateShape::Side& in = route.shape.in;
+  if (operand.normed && operand.in.bytes > kFirstCacheBytes && !is_heads_first(operand)) {
+    route.shape.lookahead_bytes = route.box_heads < route.heads ? route.box_heads * in.head_stride_bytes
+                                                                : route.box_tokens * in.token_stride_bytes;
+  }
 }
 
 }  // namespace posenc::detail

@@ -91,10 +91,18 @@ void take_the_one_step(const Run& run) {
   rotate_step(run, {0, 0, run.plan->work.tokens}, {0, run.plan->work.heads}, phasors);
 }
 
+// A supply with a tile needs a frame of its own, or the tile would still take stack under walk_share()'s.
+template <class Supply, class Run>
+POSENC_NOINLINE POSENC_FLATTEN void take_the_one_step_in_own_frame(const Run& run) {
+  take_the_one_step<Supply>(run);
+}
+
 template <class Supply, class Run>
 void run_rotation(const Run& run, const Threads& threads) {
   const RotationPlan& plan = *run.plan;
-  if (plan.one_step && is_serial(threads, plan.work)) return take_the_one_step<Supply>(run);
+  if (plan.one_step && is_serial(threads, plan.work))
+    return sizeof(Supply) >= kTileFloats * sizeof(float) ? take_the_one_step_in_own_frame<Supply>(run)
+                                                         : take_the_one_step<Supply>(run);
   split<walk_share<Supply, Run>>(threads, plan.work, Run(run));
 }
 
