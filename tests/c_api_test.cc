@@ -93,9 +93,19 @@ TEST_CASE("C callers can list the targets and the presets, and reorder") {
 
 TEST_CASE("A real position is not truncated in C") {
   Fixture c;
-  const posenc_positions at = posenc_constant(999.5F);
+  posenc_positions at = posenc_constant(998.5F);
+  at.first += 1;
   REQUIRE(posenc_fill_sinusoid_table(c.sinusoid, &at, &c.row, nullptr).code == POSENC_OK);
   near(view(c.values, {2}), {std::sin(999.5), std::cos(999.5)}, 0x1p-23);
+  const size_t dropped = 100;
+  CHECK(posenc_constant(-dropped).first == -100);  // an integer is converted as it always was
+}
+
+TEST_CASE("posenc_heads_first puts the tokens before the heads") {
+  const float* none = nullptr;
+  const posenc_view heads = posenc_heads_first(c_view(view(none, {2, 3, 4})));
+  CHECK(read(view(heads.shape, {3})) == Values{3, 2, 4});
+  CHECK(read(view(heads.strides, {3})) == Values{4, 12, 1});
 }
 
 TEST_CASE("A field of an encoding that the call would ignore is refused by name") {

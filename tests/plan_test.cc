@@ -32,9 +32,10 @@ TEST_CASE("A plan gives the bits of its verb: whole, in parts, on threads and th
       REQUIRE(acts_as_serial(call, [&] { succeeds(call.run(plan)); }));
       REQUIRE(acts_as_serial(call, [&] { succeeds(call.run(plan, Threads::openmp(2))); }));
       REQUIRE(acts_as_serial(call, [&] { REQUIRE(cases::planned_through_c(call)().code == POSENC_OK); }));
-      REQUIRE(acts_as_serial(call, [&] {
+      const auto last_part_first = [&] {
         for (int index = 6; index >= 0; --index) succeeds(call.run(plan, Threads::part(index, 7)));
-      }));
+      };
+      REQUIRE(acts_as_serial(call, last_part_first));
     });
   });
 }
@@ -53,11 +54,12 @@ TEST_CASE("A plan keeps no pointer of the caller's") {
 TEST_CASE("A plan may be run from many threads at once", "[threads]") {
   for_drawn_rotations(1200, 10, [](const Call& call) {
     const RotatePlan plan = call.plan().value();
-    CHECK(acts_as_serial(call, [&] {
+    const auto at_once = [&] {
       std::jthread pool[3];
       for (int index = 0; index < 3; ++index)
         pool[index] = std::jthread([&, index] { call.run(plan, Threads::part(index, 3)).or_abort(); });
-    }));
+    };
+    CHECK(acts_as_serial(call, at_once));
   });
 }
 

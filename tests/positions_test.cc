@@ -1,5 +1,6 @@
 // Which positions an encoding takes: real ones, those within a schedule's length, and a grid's.
 
+#include <atomic>
 #include <cmath>
 
 #include "support.h"
@@ -126,6 +127,22 @@ TEST_CASE("A grid needs a position on each axis") {
       needs_axes(call.run());
     }
   }
+}
+
+TEST_CASE("A real number alone has the bits that it has in an array, in any type that acts as one") {
+  Memory memory;
+  const Sinusoid sinusoid = make({.dim = 64});
+  const auto row_at = [&](const Positions& at) {
+    const MutableView row = memory.allocate(DType::f32, {1, 64});
+    succeeds(fill_table(sinusoid, at, row));
+    return read(row);
+  };
+  const float position = GENERATE(1999.0F, 999.5F);
+  const std::atomic<double> wrapped = position;
+  const Values in_array = row_at(Positions::of(view(&position, {1})));
+  CHECK(row_at(Positions::constant(position)) == in_array);
+  CHECK(row_at(Positions::starting_at(wrapped)) == in_array);
+  CHECK_FALSE(Positions::constant(std::atomic<int>(5)).first_is_real());
 }
 
 }  // namespace posenc::test

@@ -32,7 +32,7 @@ enum {
   POSENC_POSITIONS_CONSTANT,
   POSENC_POSITIONS_OF,
   POSENC_POSITIONS_AXES,
-  POSENC_POSITIONS_STARTING_AT_REAL, /* in these two, `first` holds the bits of a double */
+  POSENC_POSITIONS_STARTING_AT_REAL, /* only their functions can make these two */
   POSENC_POSITIONS_CONSTANT_REAL
 };
 enum { POSENC_THREADS_AUTOMATIC, POSENC_THREADS_OPENMP, POSENC_THREADS_PART };
@@ -112,6 +112,7 @@ typedef struct posenc_reorder_report {
 /* Null strides mean contiguous. */
 POSENC_API posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const int64_t* shape,
                                         const int64_t* strides);
+POSENC_API posenc_view posenc_heads_first(posenc_view heads);
 /* These two take a real number too. */
 POSENC_API posenc_positions posenc_starting_at(int64_t first);
 POSENC_API posenc_positions posenc_constant(int64_t position);
@@ -413,8 +414,9 @@ POSENC_API posenc_positions posenc_constant_real(double position);
 #define posenc_row_encoding_init(p, s) posenc_row_encoding_init_sized(p, sizeof(posenc_row_encoding), s)
 #define posenc_rotary_encoding_init(p, r) posenc_rotary_encoding_init_sized(p, sizeof(posenc_rotary_encoding), r)
 #define posenc_rotary_from_config(...) posenc_rotary_from_config_sized(sizeof(posenc_rotary_spec), __VA_ARGS__)
-#define posenc_starting_at(first) posenc_starting_at_real((double)(first))
-#define posenc_constant(position) posenc_constant_real((double)(position))
+#define POSENC_BY_TYPE(name, x) ((1 ? 1 : (x)) / 2 > 0 ? name##_real((double)(x)) : (name)((int64_t)(x)))
+#define posenc_starting_at(first) POSENC_BY_TYPE(posenc_starting_at, first)
+#define posenc_constant(position) POSENC_BY_TYPE(posenc_constant, position)
 
 #ifdef __cplusplus
 }

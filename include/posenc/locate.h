@@ -13,7 +13,8 @@ struct LocateOptions {
   Threads threads = {};
 };
 
-// Recovers the position of each noisy encoding, or -1 for a row that is not finite.
+// Recovers the position of each noisy encoding, or -1 for a row that is not finite, has a length of 2^119 or more,
+// or is all zeros in a sinusoid with no zero_position.
 // rows: [n, dim] or [batch, n, dim]. found: [n] or [batch, n], int32 or int64.
 POSENC_API Status locate(const Sinusoid& sinusoid, const View& rows, const MutableView& found,
                          const LocateOptions& options = {}) noexcept;

@@ -20,7 +20,7 @@ struct RmsNorm {
 };
 
 struct RotateOptions {
-  bool inverse = false;  // undoes the rotation, with its magnitude and its de-interleaving
+  bool inverse = false;  // undoes the turn, its magnitude and its de-interleaving; scale and norm apply as ever
   float scale = 1;       // multiplies the whole output
   std::optional<RmsNorm> norm = {};
   // [tokens] or [batch, tokens]. Token t goes to row slots[t] of out, a cache of [capacity, heads, head_dim].

@@ -20,21 +20,26 @@ Threads from_c(const posenc_threads& threads) {
                                                : Threads::part(threads.index, threads.count);
 }
 
+// A real first position keeps its whole part in `first`, and the bits of its fraction in the unused view.
+posenc_positions real_positions(int32_t kind, double first) {
+  const Positions parts = Positions::constant(first);
+  posenc_positions positions{.kind = kind, .first = parts.first(), .values = {}};
+  positions.values.shape[0] = std::bit_cast<int64_t>(parts.fraction());
+  return positions;
+}
+double real_first(const posenc_positions& positions) {
+  return static_cast<double>(positions.first) + std::bit_cast<double>(positions.values.shape[0]);
+}
+
 Positions from_c(const posenc_positions& positions) {
   switch (positions.kind) {
     case POSENC_POSITIONS_STARTING_AT: return Positions::starting_at(positions.first);
     case POSENC_POSITIONS_CONSTANT: return Positions::constant(positions.first);
     case POSENC_POSITIONS_OF: return Positions::of(from_c(positions.values));
     case POSENC_POSITIONS_AXES: return Positions::axes(from_c(positions.values));
-    case POSENC_POSITIONS_STARTING_AT_REAL: return Positions::starting_at(std::bit_cast<double>(positions.first));
-    default: return Positions::constant(std::bit_cast<double>(positions.first));
+    case POSENC_POSITIONS_STARTING_AT_REAL: return Positions::starting_at(real_first(positions));
+    default: return Positions::constant(real_first(positions));
   }
-}
-
-posenc_positions real_positions(int32_t integer_kind, int32_t real_kind, double first) {
-  const Positions split = Positions::constant(first);
-  if (split.fraction() == 0) return {integer_kind, split.first(), {}};
-  return {real_kind, std::bit_cast<int64_t>(first), {}};
 }
 
 template <class Options>
@@ -130,13 +135,15 @@ posenc_view posenc_make_view(const void* data, int32_t type, int32_t rank, const
   return std::bit_cast<posenc_view>(strides ? View(data, element, sizes, {strides, rank}) : View(data, element, sizes));
 }
 
+posenc_view posenc_heads_first(posenc_view heads) { return std::bit_cast<posenc_view>(heads_first(from_c(heads))); }
+
 posenc_positions(posenc_starting_at)(int64_t first) { return {POSENC_POSITIONS_STARTING_AT, first, {}}; }
 posenc_positions(posenc_constant)(int64_t position) { return {POSENC_POSITIONS_CONSTANT, position, {}}; }
 posenc_positions posenc_starting_at_real(double first) {
-  return real_positions(POSENC_POSITIONS_STARTING_AT, POSENC_POSITIONS_STARTING_AT_REAL, first);
+  return real_positions(POSENC_POSITIONS_STARTING_AT_REAL, first);
 }
 posenc_positions posenc_constant_real(double position) {
-  return real_positions(POSENC_POSITIONS_CONSTANT, POSENC_POSITIONS_CONSTANT_REAL, position);
+  return real_positions(POSENC_POSITIONS_CONSTANT_REAL, position);
 }
 posenc_positions posenc_positions_of(posenc_view values) { return {POSENC_POSITIONS_OF, 0, values}; }
 posenc_positions posenc_positions_axes(posenc_view values) { return {POSENC_POSITIONS_AXES, 0, values}; }

@@ -19,7 +19,9 @@ const char* fault_in(const posenc_row_encoding& encoding) {
   if (encoding.sinusoid != nullptr && table) return "has both a sinusoid and a table";
   if (!table && encoding.table_offset != 0) return "has a table_offset, but no table";
   if (encoding.sinusoid != nullptr || table) return encoding.none != 0 ? "has `none` beside an encoding" : nullptr;
-  return encoding.none == 0 ? "has a null sinusoid and no table; for no encoding, set `none`" : nullptr;
+  return encoding.none == 0
+             ? "has a null sinusoid and no table; for no encoding, set `none` (in a binding, after _init_sized)"
+             : nullptr;
 }
 
 const char* fault_in(const posenc_rotary_encoding& encoding) {

@@ -102,7 +102,7 @@ std::optional<RotarySpec> spec_of(const Parameters& p, int64_t head_dim) {
 // What a custom op's userdata points to. Nodes with equal parameters share one, and it lives as long as the process.
 class Op {
  public:
-  Op(const Code& own, const Rotary& rotary) : own(own), plain_(rotary) {
+  Op(Code own, const Rotary& rotary) : own(std::move(own)), plain_(rotary) {
     for (const int64_t axis : rotary.spec().axes.pair_axes) axes = std::max(axes, axis + 1);
   }
 

@@ -118,9 +118,7 @@ bool read_position_array(Status& status, const char* name, const Positions& posi
   const Types types = rule.integers_only ? kIntegers : kNumbers;
   const Form form = positions.kind() == Positions::Kind::axes ? Form{types, 3, 3, "[axes, batch, tokens]"}
                                                               : Form{types, 1, 2, kPerToken.text};
-  out.start = rule.offset;
-  out.step = 0;
-  out.fraction = 0;
+  out.set_run(rule.offset, 0);
   const Tensor& values = out.values;
   return read(status, name, positions.values(), form, out.values) && has_size(status, values, 3, "tokens", tokens) &&
          (values.shape[2] == 1 || has_size(status, values, 2, "sequences", batch)) &&
@@ -130,9 +128,7 @@ bool read_position_array(Status& status, const char* name, const Positions& posi
 
 bool read_indices(Status& status, const char* name, const View& view, int64_t batch, int64_t tokens, Interval allowed,
                   Series& out) {
-  out.start = 0;
-  out.step = 0;
-  out.fraction = 0;
+  out.set_run(0, 0);
   return read(status, name, view, kPerToken, out.values) && has_size(status, out.values, 3, "tokens", tokens) &&
          has_size(status, out.values, 2, "sequences", batch) && check_values(status, out.values, view.rank, allowed);
 }

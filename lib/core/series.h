@@ -12,7 +12,8 @@ struct Series {
   Tensor values;  // [1, axes, batch, tokens]; when empty, the series is start + step * token
   int64_t start;  // also added to the values
   int64_t step;
-  double fraction;  // of a real first position, with no values
+  bool start_is_real;  // with no values; it then has this fraction
+  double fraction;
 
   // `count` numbers for each of `sequences` sequences, one sequence after another.
   template <class T>
@@ -26,20 +27,22 @@ struct Series {
                         .shape = {1, 1, sequences, count},
                         .stride_bytes = {0, 0, sequences == 1 ? 0 : kSize * count, kSize},
                         .bytes = kSize * count * sequences};
-    return {.values = values, .start = offset, .step = 0, .fraction = 0};
+    return {.values = values, .start = offset, .step = 0, .start_is_real = false, .fraction = 0};
   }
 
-  void set_run(int64_t first, int64_t each_step, double first_fraction = 0) {
+  void set_run(int64_t first, int64_t each_step) {
     values.bytes = 0;
     values.data = nullptr;
     start = first;
     step = each_step;
-    fraction = first_fraction;
+    start_is_real = false;
+    fraction = 0;
   }
 
   int64_t axes() const { return values.empty() ? 1 : values.shape[1]; }
-  bool is_real() const { return values.empty() ? fraction != 0 : !is_among(values.type, kIntegers); }
+  bool is_real() const { return values.empty() ? start_is_real : !is_among(values.type, kIntegers); }
   bool shared_by_batch() const { return values.empty() || values.stride_bytes[2] == 0; }
+  bool counts_up() const { return values.empty() && step == 1; }
   bool is_constant() const { return values.empty() && step == 0; }
 
   // The integers of one sequence from some token on, in few enough fields to live in registers.
@@ -124,10 +127,12 @@ inline bool read_positions(Status& status, const char* name, const Positions& po
   }
   const int64_t first = positions.first();
   const bool usual = first >= rule.allowed.low && first <= rule.allowed.high &&
-                     tokens - 1 <= rule.allowed.high - first && positions.fraction() == 0 && rule.axes == 1;
+                     tokens - 1 <= rule.allowed.high - first && !positions.first_is_real() && rule.axes == 1;
   const bool unused = batch == 0 || tokens == 0;
   if (!usual && !unused && !check_position_run(status, name, positions, tokens, rule)) return false;
-  out.set_run(unused ? 0 : first + rule.offset, positions.kind() == Kind::starting_at ? 1 : 0, positions.fraction());
+  out.set_run(unused ? 0 : first + rule.offset, positions.kind() == Kind::starting_at ? 1 : 0);
+  out.start_is_real = positions.first_is_real();
+  out.fraction = positions.fraction();
   return true;
 }
 

@@ -14,12 +14,23 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
+// Whether the job is in effect one long row, which spares the work between rows.
+HWY_NOINLINE bool rows_adjoin(const CombineJob& job) {
+  const auto adjoin = [&](const Rows& rows) POSENC_INLINE {
+    return !rows.given() || (rows.index == nullptr && rows.stride_bytes == job.width * size_of(rows.type));
+  };
+  return adjoin(job.x) && adjoin(job.out) && adjoin(job.encoding) && adjoin(job.types) && adjoin(job.later_x.rows) &&
+         adjoin(job.later_out.rows) && job.row_scales == nullptr;
+}
+
 // Side is the type of the encoding, and of the token types.
 template <class In, class Side, class Out, RowOperation kOperation, bool kTypes>
 HWY_NOINLINE void combine_typed(const CombineJob& job) {
-  const int64_t width = job.width;
+  const bool one_row = rows_adjoin(job);
+  const int64_t count = one_row ? 1 : job.count;
+  const int64_t width = one_row ? job.count * job.width : job.width;
   const bool streaming = job.out.streaming;
-  for (int64_t r = 0; r < job.count; ++r) {
+  for (int64_t r = 0; r < count; ++r) {
     const auto x = as_row<In>(job.x, r);
     const auto type = as_row<Side>(kTypes ? job.types.row(r) : nullptr, job.types.type);
     const auto encoding =
@@ -68,11 +79,7 @@ HWY_INLINE void combine_as(const CombineJob& job) {
 }
 
 void combine(const CombineJob& job) {
-  // A row that is picked from a large table first waits for the address of its page. Those waits can overlap.
-  for (int64_t r = 0; job.later_x.rows.index != nullptr && r < job.count; ++r) {
-    hwy::Prefetch(job.later_x.rows.row(r));
-    hwy::Prefetch(job.later_x.rows.from(job.width - 1).row(r));
-  }
+  prefetch_pages(job.later_x.rows, job.count, job.width);
   if (job.operation == RowOperation::add) return combine_as<RowOperation::add>(job);
   job.operation == RowOperation::copy ? combine_as<RowOperation::copy>(job) : combine_as<RowOperation::multiply>(job);
 }

@@ -22,7 +22,7 @@ HWY_NOINLINE void correlate_typed(const CorrelateJob& job) {
     accumulate(0, job.pairs, [&](auto where) POSENC_INLINE {
       const Pair z =
           turned(load_pairs<kChannels>(x, job.partner, where), load(guess.cos, where), hn::Neg(load(guess.sin, where)));
-      total = {hn::Add(total.a, fresh(z.a, where)), hn::Add(total.b, fresh(z.b, where))};
+      total = {hn::Add(total.a, counted_once(z.a, where)), hn::Add(total.b, counted_once(z.b, where))};
     });
     job.real[r] = hn::ReduceSum(d, total.a);
     job.imaginary[r] = hn::ReduceSum(d, total.b);

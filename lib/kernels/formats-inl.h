@@ -42,7 +42,8 @@ struct Any {};
 
 // Models keep to one 16-bit format, so a mix has loops of its own unless it holds both.
 template <class... T>
-inline constexpr bool kCommonMix = !((std::is_same_v<T, f16> || ...) && (std::is_same_v<T, bf16> || ...));
+inline constexpr bool kCommonMix =
+    !(std::disjunction_v<std::is_same<T, f16>...> && std::disjunction_v<std::is_same<T, bf16>...>);
 
 struct AnyRow {
   char* data;
@@ -110,48 +111,6 @@ HWY_INLINE Pair load_pairs(const T* row, int64_t partner, Where where) {
     return {in_register(load(row, where)), in_register(load(row + partner, where))};
   }
 }
-
-// The one way that kernels prefetch: while a loop takes kVectors vectors from `at` on, it fetches the same part of a
-// row that comes later. The pace is a Lookahead's.
-template <int64_t kVectors>
-HWY_INLINE void prefetch(const char* later_row, int64_t at, int64_t pace_bytes) {
-  const char* first = later_row + ((at * pace_bytes) >> 4);
-  for (int64_t i = 0; 16 * i < kVectors * kLanes; ++i) hwy::Prefetch(first + i * pace_bytes);
-}
-
-// At the pace of a row of T, with one request for each cache line.
-template <int64_t kVectors, class T>
-HWY_INLINE void prefetch(const T* later_row, int64_t at) {
-  constexpr int64_t kFloatVectors = (kVectors * int64_t{sizeof(T)} + 3) / 4;
-  prefetch<kFloatVectors>(reinterpret_cast<const char*>(later_row + at), 0, kLineBytes);
-}
-template <int64_t kVectors>
-HWY_INLINE void prefetch(AnyRow later_row, int64_t at) {
-  prefetch<kVectors>(later_row.data, at, 16 * size_of(later_row.type));
-}
-
-// The lookaheads of one row of a job.
-class RowPrefetcher {
- public:
-  HWY_INLINE RowPrefetcher(const Lookahead& in, const Lookahead& out, int64_t r)
-      : in_(in.rows.given() ? in.rows.row(r) : nullptr),
-        out_(out.rows.given() ? out.rows.row(r) : nullptr),
-        in_pace_(in.pace_bytes),
-        out_pace_(out.pace_bytes) {}
-
-  template <int64_t kVectors>
-  HWY_INLINE void fetch(int64_t at) const {
-    if (HWY_LIKELY(in_ == nullptr)) return;
-    prefetch<kVectors>(in_, at, in_pace_);
-    if (out_ != nullptr) prefetch<kVectors>(out_, at, out_pace_);
-  }
-
- private:
-  const char* in_;
-  const char* out_;
-  int64_t in_pace_;
-  int64_t out_pace_;
-};
 
 }  // namespace posenc::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

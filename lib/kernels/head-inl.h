@@ -198,6 +198,7 @@ class TokenPhasors {
 
  private:
   static constexpr int64_t kRegisters = HWY_ARCH_X86 && kLanes < 16 ? 16 : 32;
+  // For a unit's inputs, phasors and results; bf16's rounding constants; and results that wait to be written.
   static constexpr int64_t kWorkingRegisters =
       6 + (std::is_same_v<Out, bf16> ? 4 : 0) + (kTurn == Turn::deinterleave ? 2 * kUnits : 0);
   static constexpr int64_t kHeld =

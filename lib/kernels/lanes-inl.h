@@ -74,11 +74,11 @@ HWY_INLINE Partial zipped(Partial where, int64_t half) {
 }
 
 // Zeroes the lanes that a sum must not count.
-HWY_INLINE VF fresh(VF v, Whole /*where*/) { return v; }
-HWY_INLINE VF fresh(VF v, Overlapping where) {
+HWY_INLINE VF counted_once(VF v, Whole /*where*/) { return v; }
+HWY_INLINE VF counted_once(VF v, Overlapping where) {
   return hn::IfThenZeroElse(hn::FirstN(Floats(), static_cast<size_t>(where.seen)), v);
 }
-HWY_INLINE VF fresh(VF v, Partial where) {
+HWY_INLINE VF counted_once(VF v, Partial where) {
   return hn::IfThenElseZero(hn::FirstN(Floats(), static_cast<size_t>(where.count)), v);
 }
 

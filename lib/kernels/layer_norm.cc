@@ -12,8 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-// kUsual: there is both a gain and a bias.
-template <class Out, class Weight, bool kUsual>
+template <class Out, class Weight, bool kGainAndBias>
 HWY_NOINLINE void normalize_typed(const LayerNormJob& job) {
   const auto gain = as_row<Weight>(job.gain, 0);
   const auto bias = as_row<Weight>(job.bias, 0);
@@ -25,7 +24,7 @@ HWY_NOINLINE void normalize_typed(const LayerNormJob& job) {
     const VF factor = hn::Set(Floats(), job.factors[r]);
     const auto compute = [&](auto where) POSENC_INLINE {
       VF v = hn::Mul(hn::Sub(load(x, where), mean), factor);
-      if constexpr (kUsual) return hn::MulAdd(v, load(gain, where), load(bias, where));
+      if constexpr (kGainAndBias) return hn::MulAdd(v, load(gain, where), load(bias, where));
       if (has_gain) v = hn::Mul(v, load(gain, where));
       return has_bias ? hn::Add(v, load(bias, where)) : v;
     };

@@ -7,7 +7,7 @@
 #define POSENC_LOOPS_INL_H
 #endif
 
-#include "kernels/formats-inl.h"
+#include "kernels/prefetch-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
@@ -76,7 +76,7 @@ HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute&
       [&](Whole a, Whole b) POSENC_INLINE { store_two({compute(a), compute(b)}, row, a, b, streaming); });
 }
 
-// Calls add(where) from `first` to the end of a row, in order. add passes what it sums through fresh().
+// Calls add(where) from `first` to the end of a row, in order. add passes what it sums through counted_once().
 template <class Add>
 HWY_INLINE void accumulate(int64_t first, int64_t width, const Add& add) {
   if (HWY_UNLIKELY(width < kLanes)) return add(Partial{0, width});

@@ -48,7 +48,8 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
   };
   Pair shared_gains[kUnrolled && kNormed ? kUnits : 1];
   unrolled<kUnrolled ? (kNormed ? kUnits : 1) : 0>([&](auto u) POSENC_INLINE {
-    shared_gains[u] = OwnHead::gains_of(gain_from(box.gain, shape.in.channel), Whole{u * kLanes}, pairs);
+    shared_gains[u] =
+        OwnHead::gains_of(gain_from(kNormed ? box.gain : nullptr, shape.in.channel), Whole{u * kLanes}, pairs);
   });
 
   PhasorRows phasors = box.phasors;
@@ -135,6 +136,7 @@ HWY_INLINE RotateLoop loop_for_width(const RotateShape& shape) {
   const bool may_unroll = !shape.streaming && shape.in.partner == shape.pairs && shape.out.partner == shape.pairs &&
                           (!kNormed || shape.gain.head_stride_bytes == 0);
   const int64_t pairs = may_unroll ? shape.pairs : 0;
+  // The pairs of heads of 128, 64, 256, 96, 32 and 16 channels, the commonest first.
   if (shape.unrotated.size() == 0) return loop_for_pairs<In, Out, kTurn, kNormed, false, 64, 32, 128, 48, 16, 8>(pairs);
   return loop_for_pairs<In, Out, kTurn, kNormed, true, 32, 16, 8>(shape.keeps_unrotated_bits() ? pairs : 0);
 }

@@ -44,7 +44,7 @@ HWY_NOINLINE void stage(const ScoresJob& job, StagedQueries& staged) {
     int64_t vector = 0;
     accumulate(0, job.size, [&, row = job.queries.row<const T>(q)](auto where) POSENC_INLINE {
       const Pair x = load_piece<kChannels>(row, job.partner, where);
-      staged[vector++][q] = {fresh(x.a, where), fresh(x.b, where)};
+      staged[vector++][q] = {counted_once(x.a, where), counted_once(x.b, where)};
     });
   }
 }

@@ -17,7 +17,7 @@ namespace {
 template <class In, Sum kSum>
 HWY_INLINE VF lanes_of_sum(const In* x, int64_t width, float center = 0, const float* y = nullptr) {
   return sum_row(width, [&, middle = hn::Set(Floats(), center)](VF total, auto where) POSENC_INLINE {
-    const VF v = fresh(kSum == Sum::deviations ? hn::Sub(load(x, where), middle) : load(x, where), where);
+    const VF v = counted_once(kSum == Sum::deviations ? hn::Sub(load(x, where), middle) : load(x, where), where);
     if constexpr (kSum == Sum::values) return hn::Add(v, total);
     return hn::MulAdd(v, kSum == Sum::products ? load(y, where) : v, total);
   });
@@ -51,8 +51,8 @@ HWY_NOINLINE void sum_typed(const SumJob& job) {
     squares = hn::MulAdd(deviation, deviation, squares);
   };
   accumulate(0, job.width, [&](auto where) POSENC_INLINE {
-    const VF x = fresh(load(as_row<Any>(job.x, 0), where), where);
-    const VF counts = fresh(hn::Set(Floats(), 1.0F), where);
+    const VF x = counted_once(load(as_row<Any>(job.x, 0), where), where);
+    const VF counts = counted_once(hn::Set(Floats(), 1.0F), where);
     add(hn::PromoteLowerTo(d, x), hn::PromoteLowerTo(d, counts));
     add(hn::PromoteUpperTo(d, x), hn::PromoteUpperTo(d, counts));
   });

@@ -44,7 +44,7 @@ bool read_channels(Status& status, const char* name, const View& view, const Inp
                            has_width(status, out, call.width()) && apart(status, call.out, out));
 }
 
-bool read_norm(Status& status, const LayerNorm& norm, InputLayer& call) {
+bool read_layer_norm(Status& status, const LayerNorm& norm, InputLayer& call) {
   call.normed = true;
   call.epsilon = norm.epsilon;
   return require_epsilon(status, norm.epsilon) && read_channels(status, "norm.gain", norm.gain, call, call.gain) &&
@@ -95,13 +95,13 @@ Status embed(detail::RowArgument encoding, const Positions& positions, const Vie
   if (read_options(status, options, call) &&
       read(status, "weights", weights, {kWeights, 2, 2, "[vocab, channels]"}, call.x) &&
       read_indices(status, "ids", ids, batch, tokens, {0, call.x.shape[2] - 1}, call.ids) &&
-      read_encoding(status, encoding, options.learned.frequencies.given(), call, rule) &&
-      read_out(status, out, batch, tokens, call) && apart_from_all(status, call.out, call.x, call.ids.values) &&
+      read_row_encoding(status, encoding, options.learned.frequencies.given(), call, rule) &&
+      read_layer_out(status, out, batch, tokens, call) && apart_from_all(status, call.out, call.x, call.ids.values) &&
       read_row_scales(status, options.row_scales, call) && read_types(status, options.types, call) &&
-      (!options.norm || read_norm(status, *options.norm, call)) && read_learned(status, options.learned, call) &&
+      (!options.norm || read_layer_norm(status, *options.norm, call)) && read_learned(status, options.learned, call) &&
       (options.padding_id ? read_counted_positions(status, positions, *options.padding_id, rule, call)
                           : read_given_positions(status, positions, rule, call))) {
-    plan_and_run(call, options.threads);
+    run_input_layer(call, options.threads);
   }
   return status;
 }

@@ -21,6 +21,8 @@ constexpr int64_t kRows = 16;  // located together
 constexpr int64_t kGuesses = 16;
 constexpr int64_t kMostPairs = kTileFloats / (2 * kRows);  // in one step
 static_assert(kGuesses <= kRows);
+constexpr double kGuessBandRatio = 4;  // its fastest pair turns a quarter between two guesses, so none is missed
+constexpr double kAmbiguousShare = 1 - 2.0 / kGuesses;  // of a wavelength: past it, the first and last guess are near
 constexpr double kMostLength = 0x1p119;  // of a row whose sums fit f32: they are at most sqrt(kMaxChannels) times it
 
 struct LocateCall {
@@ -46,7 +48,7 @@ class Locator {
     float similarity[kRows];
     guess(best, runner_up);
     refine(best);
-    const bool ends_look_alike = static_cast<double>(call_.limit) > 0.875 * call_.wavelength;
+    const bool ends_look_alike = static_cast<double>(call_.limit) > kAmbiguousShare * call_.wavelength;
     if (ends_look_alike || !call_.confidence.empty()) compare(best, similarity);
     if (ends_look_alike) {
       float other[kRows];
@@ -58,7 +60,8 @@ class Locator {
     }
 
     float energy[kRows] = {};
-    sum_rows(call_.target, {rows_, count, call_.rows.width(), Sum::squares, energy});
+    sum_rows(call_.target,
+             {.x = rows_, .count = count, .width = call_.rows.width(), .sum = Sum::squares, .sums = energy});
     const Rows found = call_.found.rows(0, 0, sequence).from(first);
     const int64_t of_zeros = sinusoid_.spec.zero_position.value_or(-1);
     for (int64_t r = 0; r < count; ++r) {
@@ -74,10 +77,11 @@ class Locator {
   }
 
  private:
+  Rows row(int64_t r) const { return {.data = rows_.row(r), .type = rows_.type}; }
+
   double length_of(int64_t r, float energy) const {
     if (is_sound_square(energy)) return std::sqrt(double{energy});
-    return std::sqrt(
-        sum_in_f64(call_.target, {{.data = rows_.row(r), .type = rows_.type}, call_.rows.width()}).squares);
+    return std::sqrt(sum_in_f64(call_.target, {.x = row(r), .width = call_.rows.width()}).squares);
   }
 
   // The pairs below `end` that turn at most `ratio` times as fast as pair end - 1.
@@ -116,10 +120,10 @@ class Locator {
     double guesses[kGuesses];
     for (int64_t g = 0; g < kGuesses; ++g)
       guesses[g] = (static_cast<double>(g) + 0.5) * static_cast<double>(call_.limit - 1) / kGuesses;
-    const Range slowest = band(sinusoid_.spec.dim / 2, 4);
+    const Range slowest = band(sinusoid_.spec.dim / 2, kGuessBandRatio);
     fill(guesses, kGuesses, slowest);
     for (int64_t r = 0; r < count_; ++r) {
-      correlate({rows_.row(r), 0, rows_.type}, kGuesses, slowest);
+      correlate(row(r), kGuesses, slowest);
       for (double* choice : {best, runner_up}) {
         float* highest = std::max_element(real_, real_ + kGuesses);
         choice[r] = guesses[highest - real_];
@@ -162,9 +166,14 @@ class Locator {
         const Rows encoding = Rows::of(tile_, 0);
         fill_sinusoid_rows(call_.target, sinusoid_, Series::over(&position, 1, sinusoid_.spec.offset), {0, 0, 1},
                            channels, encoding);
-        sum_rows(call_.target, {Rows{rows_.row(r), 0, rows_.type}.from(c), 1, channels.size(), Sum::products, &dot,
-                                nullptr, encoding});
-        sum_rows(call_.target, {encoding, 1, channels.size(), Sum::squares, &energy});
+        sum_rows(call_.target, {.x = row(r).from(c),
+                                .count = 1,
+                                .width = channels.size(),
+                                .sum = Sum::products,
+                                .sums = &dot,
+                                .y = encoding});
+        sum_rows(call_.target,
+                 {.x = encoding, .count = 1, .width = channels.size(), .sum = Sum::squares, .sums = &energy});
       }
       similarity[r] = energy == 0 ? 0 : dot / std::sqrt(energy);
     }
@@ -228,9 +237,12 @@ Status locate(const Sinusoid& sinusoid, const View& rows, const MutableView& fou
        (read_result(status, "confidence", options.confidence, kFloat, call, call.confidence) &&
         apart(status, call.confidence, call.found)))) {
     constexpr int64_t kCostPerRow = 32768;  // a row takes about as long as writing this many bytes
-    split<locate_share>(
-        options.threads,
-        {call.rows.shape[1], call.rows.shape[2], 1, call.found.payload() / size_of(found.type) * kCostPerRow}, call);
+    split<locate_share>(options.threads,
+                        {.sequences = call.rows.shape[1],
+                         .tokens = call.rows.shape[2],
+                         .heads = 1,
+                         .cost = call.found.payload() / size_of(found.type) * kCostPerRow},
+                        call);
   }
   return status;
 }

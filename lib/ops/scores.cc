@@ -60,10 +60,11 @@ class ScoresWalk {
       if (++head == group_) head = 0, ++token;
     }
     const int64_t b = tokens.sequence;
-    const Rows query_rows{call_.queries.rows(b, 0, key_head * group_).data, 1, call_.queries.type, false,
-                          query_offsets};
-    const Rows out_rows{call_.out.rows(b, 0, key_head * group_).from(tokens.first).data, 1, call_.out.type, false,
-                        out_offsets};
+    const auto at_offsets = [](const Rows& first, const int64_t* bytes) {
+      return Rows{.data = first.data, .stride_bytes = 1, .type = first.type, .index = bytes};
+    };
+    const Rows query_rows = at_offsets(call_.queries.rows(b, 0, key_head * group_), query_offsets);
+    const Rows out_rows = at_offsets(call_.out.rows(b, 0, key_head * group_).from(tokens.first), out_offsets);
     const Rows key_rows = call_.keys.rows(b, tokens.first, key_head, 1);
 
     // Each piece adds to the sums of those before it, and the last one writes the output.
@@ -136,8 +137,10 @@ Status scores(detail::RotaryArgument encoding, const Positions& key_positions, c
       writable(status, call.out) &&
       read_encoding(status, encoding, "key_positions", key_positions, k, call.head, call.phases) &&
       apart_from_all(status, call.out, q, k) && call.phases.apart_from(status, call.out) && !call.out.empty()) {
-    const int64_t cost = std::max(k.payload(), call.out.payload() / 8 * k.width());
-    split<score_share>(options.threads, {k.shape[0], k.shape[1], k.shape[2], cost}, call);
+    constexpr int64_t kQuickerThanWriting = 8;  // a score's products are, than as many f32 values would be to write
+    const int64_t cost = std::max(k.payload(), call.out.payload() / kQuickerThanWriting * k.width());
+    split<score_share>(options.threads,
+                       {.sequences = k.shape[0], .tokens = k.shape[1], .heads = k.shape[2], .cost = cost}, call);
   }
   return status;
 }

@@ -76,8 +76,9 @@ void check_and_fill(Status& status, TableCall& call, const Positions& positions,
     for (int64_t p = 0; p < call.plane_count(); ++p) {
       stream_if_large(call.planes[p], call.sinusoid ? call.sinusoid->common_run() : out.width());
     }
-    const int64_t cost = out.payload() / size_of(out.type) * 4 * call.plane_count();
-    split<fill_share>(threads, {out.shape[1], out.shape[2], 1, cost}, call);
+    // Phases take the time, so every type costs what f32 does.
+    const int64_t cost = out.payload() / size_of(out.type) * size_of(DType::f32) * call.plane_count();
+    split<fill_share>(threads, {.sequences = out.shape[1], .tokens = out.shape[2], .heads = 1, .cost = cost}, call);
   }
 }
 

@@ -32,7 +32,7 @@ class Places {
            positions_.fraction();
   }
   bool real() const {
-    if (!values_.given()) return positions_.fraction() != 0;
+    if (!values_.given()) return positions_.first_is_real();
     return positions_.values().type == DType::f32 || positions_.values().type == DType::f64;
   }
 

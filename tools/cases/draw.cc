@@ -107,8 +107,10 @@ class Drawer {
       call_.positions = Positions::of(sequences == 1 ? array({tokens_}) : array({sequences, tokens_}));
     } else {
       const int64_t whole = dice_.pick({low, high - tokens_ + 1, dice_.between(low, high - tokens_ + 1)});
-      const double first = static_cast<double>(whole) - (real && whole > low ? 0.375 : 0);
-      call_.positions = dice_.one_in(4) ? Positions::constant(first) : Positions::starting_at(first);
+      const auto from = [&](auto first) {
+        return dice_.one_in(4) ? Positions::constant(first) : Positions::starting_at(first);
+      };
+      call_.positions = real && whole > low ? from(static_cast<double>(whole) - 0.375) : from(whole);
     }
   }
 

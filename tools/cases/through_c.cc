@@ -28,8 +28,10 @@ posenc_dropout to_c(const Dropout& d) { return {d.p, d.seed, d.sequence_offset, 
 posenc_positions to_c(const Positions& positions) {
   const double first = static_cast<double>(positions.first()) + positions.fraction();
   switch (positions.kind()) {
-    case Positions::Kind::starting_at: return posenc_starting_at(first);
-    case Positions::Kind::constant: return posenc_constant(first);
+    case Positions::Kind::starting_at:
+      return positions.first_is_real() ? posenc_starting_at(first) : posenc_starting_at(positions.first());
+    case Positions::Kind::constant:
+      return positions.first_is_real() ? posenc_constant(first) : posenc_constant(positions.first());
     case Positions::Kind::of: return posenc_positions_of(to_c(positions.values()));
     default: return posenc_positions_axes(to_c(positions.values()));
   }

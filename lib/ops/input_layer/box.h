@@ -32,7 +32,7 @@ struct Box {
   Range channels;
   int64_t ids[kMaxTileRows];
   int64_t type_ids[kMaxTileRows];
-  int64_t positions[kMaxTileRows];  // for a borrowed table, or where padding counts them
+  int64_t positions[kMaxTileRows];  // where they pick a table's rows, or padding counts them
   float scales[kMaxTileRows];
 
   void select(const InputLayer& call, Tokens some_tokens, Range some_channels, PositionCounter& counter) {
@@ -40,7 +40,7 @@ struct Box {
     channels = some_channels;
     const auto [b, t, count] = tokens;
     if (call.padding) counter.count(call, tokens, positions);
-    if (!call.padding && !call.table.empty()) call.positions.copy(b, t, count, positions);
+    if (call.picks_table_rows() && !call.padding) call.positions.copy(b, t, count, positions);
     if (call.gathers()) call.ids.copy(b, t, count, ids);
     if (!call.type_table.empty()) call.type_ids.copy(b, t, count, type_ids);
     if (call.row_scales.empty()) return;

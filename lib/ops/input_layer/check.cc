@@ -4,7 +4,8 @@ namespace posenc::detail {
 
 constexpr StatusCode kInvalid = StatusCode::invalid_argument;
 
-bool read_encoding(Status& status, RowArgument encoding, bool has_frequencies, InputLayer& call, PositionRule& rule) {
+bool read_row_encoding(Status& status, RowArgument encoding, bool has_frequencies, InputLayer& call,
+                       PositionRule& rule) {
   if (!within_channel_limit(status, call.x) ||
       !require(status, call.x.width() > 0, "the number of channels", 0, "at least 1"))
     return false;
@@ -37,7 +38,7 @@ bool read_encoding(Status& status, RowArgument encoding, bool has_frequencies, I
                 call.x.name, call.x.width(), wanted, call.encoding_width);
 }
 
-bool read_out(Status& status, const View& out, int64_t batch, int64_t tokens, InputLayer& call) {
+bool read_layer_out(Status& status, const View& out, int64_t batch, int64_t tokens, InputLayer& call) {
   const bool planes = call.combine == Combine::complex_planes;
   return read(status, "out", out, planes ? kComplexPlanes : kTokenRows, call.out) &&
          has_size(status, call.out, 0, "planes", planes ? 2 : 1) && has_size(status, call.out, 1, "sequences", batch) &&

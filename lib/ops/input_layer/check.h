@@ -45,6 +45,7 @@ struct InputLayer {
   Dropout dropout;
 
   bool gathers() const { return !ids.values.empty(); }
+  bool picks_table_rows() const { return !table.empty() && (padding || !positions.counts_up()); }
   bool is_complex() const { return combine == Combine::complex || combine == Combine::complex_planes; }
   bool sequences_share_encoding() const { return positions.shared_by_batch() && !padding && !learned.per_token(); }
   // Of the real row, which for complex output is the amplitude.
@@ -64,8 +65,9 @@ bool read_options(Status& status, const Options& options, InputLayer& call) {
 }
 
 // These follow the reading of call.x, in this order.
-bool read_encoding(Status& status, RowArgument encoding, bool has_frequencies, InputLayer& call, PositionRule& rule);
-bool read_out(Status& status, const View& out, int64_t batch, int64_t tokens, InputLayer& call);
+bool read_row_encoding(Status& status, RowArgument encoding, bool has_frequencies, InputLayer& call,
+                       PositionRule& rule);
+bool read_layer_out(Status& status, const View& out, int64_t batch, int64_t tokens, InputLayer& call);
 bool read_given_positions(Status& status, const Positions& positions, const PositionRule& rule, InputLayer& call);
 
 }  // namespace posenc::detail

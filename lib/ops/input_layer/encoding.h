@@ -14,7 +14,9 @@ class EncodingRows {
 
   // For add, multiply and concat.
   Rows rows(const Box& box, Range channels) {
-    if (!call_.table.empty()) return call_.table.rows_at(box.positions).from(channels.begin);
+    if (call_.picks_table_rows()) return call_.table.rows_at(box.positions).from(channels.begin);
+    if (!call_.table.empty())
+      return call_.table.rows(0, 0, call_.positions.start + box.tokens.first).from(channels.begin);
     const int64_t stride = whole_lines(channels.size());
     const auto fill = [&](const Series& positions, Tokens tokens, float* floats) {
       fill_sinusoid_rows(call_.target, *call_.sinusoid, positions, tokens, channels, Rows::of(floats, stride));

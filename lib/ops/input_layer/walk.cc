@@ -133,7 +133,7 @@ class Stages {
 };
 
 // A box is written once the next one is known, so that it can prefetch that one's rows.
-void walk_share(const InputLayer& call, const Share& share) {
+void write_share(const InputLayer& call, const Share& share) {
   const InputLayerPlan plan = plan_input_layer(call);
   Stages stages(call, plan);
   PositionCounter counter;
@@ -159,9 +159,9 @@ void walk_share(const InputLayer& call, const Share& share) {
 
 }  // namespace
 
-void plan_and_run(InputLayer& call, const Threads& threads) {
+void run_input_layer(InputLayer& call, const Threads& threads) {
   if (call.out.data != call.x.data) stream_if_large(call.out, std::gcd(call.x.width(), call.width()));
-  split<walk_share>(
+  split<write_share>(
       threads, {.sequences = call.out.shape[1], .tokens = call.out.shape[2], .heads = 1, .cost = call.out.payload()},
       call);
 }

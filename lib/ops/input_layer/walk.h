@@ -4,6 +4,6 @@
 
 namespace posenc::detail {
 
-void plan_and_run(InputLayer& call, const Threads& threads);
+void run_input_layer(InputLayer& call, const Threads& threads);
 
 }  // namespace posenc::detail

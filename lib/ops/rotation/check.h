@@ -97,11 +97,10 @@ inline bool operands_apart(Status& status, const Operand* operands, int count) {
   if (count == 2 && !apart(status, operands[0].out, operands[1].out)) return false;
   for (const Operand* writer = operands; writer != operands + count; ++writer) {
     for (const Operand* reader = operands; reader != operands + count; ++reader) {
-      if (!((reader->in_place || apart(status, writer->out, reader->in)) &&
-            (!reader->normed || apart(status, writer->out, reader->norm.gain)) &&
-            (!reader->slotted || apart(status, writer->out, reader->slots.values)))) {
-        return false;
-      }
+      const bool clear = (reader->in_place || apart(status, writer->out, reader->in)) &&
+                         (!reader->normed || apart(status, writer->out, reader->norm.gain)) &&
+                         (!reader->slotted || apart(status, writer->out, reader->slots.values));
+      if (!clear) return false;
     }
   }
   return true;

@@ -72,7 +72,8 @@ inline void plan_route(const Rotation& call, const Operand& operand, bool in_pla
   const Tensor& out = operand.out;
   const HeadLayout& head = call.head;
   const double magnitude = call.inverse ? 1 / call.phases.magnitude : call.phases.magnitude;
-  route.phasor_scale = static_cast<float>(operand.normed ? magnitude : magnitude * operand.scale);
+  // Adding 0 turns -0 into 0, so that scales which compare equal have equal phasors.
+  route.phasor_scale = static_cast<float>(operand.normed ? magnitude : magnitude * operand.scale) + 0.0F;
   route.heads = in.empty() ? 0 : in.shape[2];
   route.in_sequence_stride_bytes = in.stride_bytes[0];
   route.out_sequence_stride_bytes = out.stride_bytes[0];

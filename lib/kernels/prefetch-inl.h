@@ -1,0 +1,69 @@
+// All prefetching. A walk says which row comes later, and the loop that reads a row fetches that one at its own pace.
+
+#if defined(POSENC_PREFETCH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef POSENC_PREFETCH_INL_H
+#undef POSENC_PREFETCH_INL_H
+#else
+#define POSENC_PREFETCH_INL_H
+#endif
+
+#include "kernels/formats-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace posenc::detail::HWY_NAMESPACE {
+
+// While a loop takes kVectors vectors from `at` on, it fetches the same part of a
+// row that comes later. The pace is a Lookahead's.
+template <int64_t kVectors>
+HWY_INLINE void prefetch(const char* later_row, int64_t at, int64_t pace_bytes) {
+  const char* first = later_row + ((at * pace_bytes) >> 4);
+  for (int64_t i = 0; 16 * i < kVectors * kLanes; ++i) hwy::Prefetch(first + i * pace_bytes);
+}
+
+// At the pace of a row of T, with one request for each cache line.
+template <int64_t kVectors, class T>
+HWY_INLINE void prefetch(const T* later_row, int64_t at) {
+  constexpr int64_t kFloatVectors = (kVectors * int64_t{sizeof(T)} + 3) / 4;
+  prefetch<kFloatVectors>(reinterpret_cast<const char*>(later_row + at), 0, kLineBytes);
+}
+template <int64_t kVectors>
+HWY_INLINE void prefetch(AnyRow later_row, int64_t at) {
+  prefetch<kVectors>(later_row.data, at, 16 * size_of(later_row.type));
+}
+
+// A row that is picked from a large table first waits for the address of its page. Asking for both ends of each row
+// early makes those waits overlap.
+HWY_INLINE void prefetch_pages(const Rows& later_rows, int64_t count, int64_t width) {
+  for (int64_t r = 0; later_rows.index != nullptr && r < count; ++r) {
+    hwy::Prefetch(later_rows.row(r));
+    hwy::Prefetch(later_rows.from(width - 1).row(r));
+  }
+}
+
+// The lookaheads of one row of a job.
+class RowPrefetcher {
+ public:
+  HWY_INLINE RowPrefetcher(const Lookahead& in, const Lookahead& out, int64_t r)
+      : in_(in.rows.given() ? in.rows.row(r) : nullptr),
+        out_(out.rows.given() ? out.rows.row(r) : nullptr),
+        in_pace_(in.pace_bytes),
+        out_pace_(out.pace_bytes) {}
+
+  template <int64_t kVectors>
+  HWY_INLINE void fetch(int64_t at) const {
+    if (HWY_LIKELY(in_ == nullptr)) return;
+    prefetch<kVectors>(in_, at, in_pace_);
+    if (out_ != nullptr) prefetch<kVectors>(out_, at, out_pace_);
+  }
+
+ private:
+  const char* in_;
+  const char* out_;
+  int64_t in_pace_;
+  int64_t out_pace_;
+};
+
+}  // namespace posenc::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
