@@ -7,8 +7,6 @@
 #define POSENC_HEAD_INL_H
 #endif
 
-#include <algorithm>
-
 #include "kernels/loops-inl.h"
 #include "kernels/rotate.h"
 
@@ -144,108 +142,6 @@ HWY_INLINE void pass_through(InRow in, OutRow out, int64_t count, GainRow gain, 
     return kNormed ? hn::Mul(x, gain.at(where)) : x;
   });
 }
-
-// Turns a head of any number of pairs, and reads its phasors as it goes.
-template <class In, class Out, Turn kTurn, bool kNormed>
-HWY_INLINE void turn_any_width(const Head<In, Out, kTurn, kNormed>& head, const PhasorRows& phasors, int64_t pairs,
-                               bool streaming) {
-  const auto turn = [&](auto where) POSENC_INLINE {
-    return head.turn({phasors, where, head.gains_of(head.gain, where, head.in_partner)}, where);
-  };
-  const auto write = [&](auto where, Pair y) POSENC_INLINE { head.write(y, where, streaming); };
-  if constexpr (kTurn == Turn::half || kTurn == Turn::adjacent) {
-    if (!kNormed && !std::is_same_v<In, Any> && HWY_LIKELY(!streaming && pairs % (2 * kLanes) == 0)) {
-      for (int64_t at = 0; at < pairs; at += 2 * kLanes) {
-        unrolled<2>([&](auto u)
-                        POSENC_INLINE { head.write(turn(Whole{at + u * kLanes}), Whole{at + u * kLanes}, false); });
-      }
-      return;
-    }
-    compute_then_write(pairs, turn, write);
-  } else {
-    if (pairs < kLanes) return write(Partial{0, pairs}, turn(Partial{0, pairs}));
-    Pair turned_units[kMaxReorderedPairs / kLanes];
-    const int64_t units = (pairs + kLanes - 1) / kLanes;
-    const auto unit = [&](int64_t u) POSENC_INLINE { return Whole{HWY_MIN(u * kLanes, pairs - kLanes)}; };
-    for (int64_t u = 0; u < units; ++u) turned_units[u] = turn(unit(u));
-    for (int64_t u = 0; u < units; ++u) write(unit(u), turned_units[u]);
-  }
-}
-
-// A token's phasors, for heads of exactly kUnits units that share their gain. As many as fit stay in registers while
-// the heads go by. The rest are read again for each head, or with a gain in them, wait on the stack.
-template <class In, class Out, Turn kTurn, bool kNormed, int64_t kUnits>
-class TokenPhasors {
- public:
-  HWY_INLINE TokenPhasors(const PhasorRows& phasors, const Pair* gains) : phasors_(phasors) {
-    unrolled<kHeld>([&](auto u) POSENC_INLINE { held_[u] = {phasors, Whole{u * kLanes}, gains[kNormed ? u : 0]}; });
-  }
-
-  HWY_INLINE void turn(const Head<In, Out, kTurn, kNormed>& head) const {
-    constexpr bool kReorders = kTurn == Turn::deinterleave;  // so in place, all is read before any is written
-    Pair y[kUnits];
-    unrolled<kUnits>([&](auto u) POSENC_INLINE {
-      const Whole where{u * kLanes};
-      if constexpr (u < kHeld) {
-        y[u] = head.turn(held_[u], where);
-      } else {
-        y[u] = head.turn({phasors_, where, head.gains_of({}, where, 0)}, where);
-      }
-      if constexpr (!kReorders) head.write(y[u], where, false);
-    });
-    unrolled<kReorders ? kUnits : 0>([&](auto u) POSENC_INLINE { head.write(y[u], Whole{u * kLanes}, false); });
-  }
-
- private:
-  static constexpr int64_t kRegisters = HWY_ARCH_X86 && kLanes < 16 ? 16 : 32;
-  // For a unit's inputs, phasors and results; bf16's rounding constants; and results that wait to be written.
-  static constexpr int64_t kWorkingRegisters =
-      6 + (std::is_same_v<Out, bf16> ? 4 : 0) + (kTurn == Turn::deinterleave ? 2 * kUnits : 0);
-  static constexpr int64_t kHeld =
-      kNormed ? kUnits
-              : std::clamp<int64_t>((kRegisters - kWorkingRegisters) / Unit<kTurn, kNormed>::kRegisters, 0, kUnits);
-
-  PhasorRows phasors_;
-  Unit<kTurn, kNormed> held_[kHeld + 1];
-};
-
-// Where bf16 is rounded in software, a vector of it is cheapest as its even values and its odd ones. So the phasors are
-// put in that order, once a token.
-template <Turn kTurn, int64_t kUnits>
-  requires(!kBf16Only && (kTurn == Turn::adjacent || (kTurn == Turn::half && kUnits % 2 == 0)))
-class TokenPhasors<bf16, bf16, kTurn, false, kUnits> {
- public:
-  HWY_INLINE TokenPhasors(const PhasorRows& phasors, const Pair* /*gains*/) {
-    unrolled<kTurn == Turn::half ? kUnits / 2 : kUnits>([&](auto i) POSENC_INLINE {
-      const Pair cos = load_pairs<Channels::adjacent>(phasors.cos, 0, Whole{i * kLanes});
-      const Pair sin = load_pairs<Channels::adjacent>(phasors.sin, 0, Whole{i * kLanes});
-      if constexpr (kTurn == Turn::half) phasors_[2 * i] = {cos.a, sin.a};
-      phasors_[kTurn == Turn::half ? 2 * i + 1 : i] = {cos.b, sin.b};  // in a spread row, the odd sines have no minus
-    });
-  }
-
-  HWY_INLINE void turn(const Head<bf16, bf16, kTurn, false>& head) const {
-    using Format = Codec<bf16>;
-    const auto by = [&](int64_t i, Pair x)
-                        POSENC_INLINE { return turned(x, in_register(phasors_[i].a), in_register(phasors_[i].b)); };
-    unrolled<kTurn == Turn::half ? kUnits / 2 : kUnits>([&](auto i) POSENC_INLINE {
-      const int64_t at = 2 * i * kLanes;
-      const Pair x = Format::decode_even_odd(head.in + at);
-      if constexpr (kTurn == Turn::adjacent) {
-        Format::encode_even_odd(by(i, x), head.out + at);
-      } else {
-        const Pair partners = Format::decode_even_odd(head.in + head.in_partner + at);
-        const Pair even = by(2 * i, {x.a, partners.a});
-        const Pair odd = by(2 * i + 1, {x.b, partners.b});
-        Format::encode_even_odd({even.a, odd.a}, head.out + at);
-        Format::encode_even_odd({even.b, odd.b}, head.out + head.out_partner + at);
-      }
-    });
-  }
-
- private:
-  Pair phasors_[kUnits];  // cos, sin
-};
 
 }  // namespace posenc::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -25,8 +25,8 @@ HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool st
   float* const cos = job.cos;
   float* const sin = job.sin;
   for (int64_t r = 0, row = 0; r < job.tokens.count; ++r, row += job.stride_floats) {
-    const auto write = [&, phasors_at = phasors_of(r)](auto where) POSENC_INLINE {
-      const Pair p = phasors_at(where);
+    const auto phasors_at = phasors_of(r);
+    const auto write = [&](auto where, Pair p) POSENC_INLINE {
       if (layout == PhasorLayout::sin_cos) return store_zipped(p.b, p.a, sin + row, where, streaming);
       if (layout == PhasorLayout::cos_sin) return store_zipped(p.a, p.b, cos + row, where, streaming);
       if (layout == PhasorLayout::spread) {
@@ -37,19 +37,32 @@ HWY_INLINE void write_phasors(const PhasorJob& job, PhasorLayout layout, bool st
       if (layout != PhasorLayout::cosines) store(p.b, sin + row, where, streaming);
     };
     if (!kUsual && pairs < kLanes) {
-      write(Partial{0, pairs});
+      write(Partial{0, pairs}, phasors_at(Partial{0, pairs}));
       continue;
     }
-    int64_t at = 0;
-    do write(Whole{HWY_MIN(at, pairs - kLanes)});  // a ragged row's last vector overlaps the one before it
-    while ((at += kLanes) < pairs);
+    // Each vector is written while the next is computed, so that the long chain of one overlaps the other's stores.
+    Whole where{0};
+    Pair p = phasors_at(where);
+    while (where.at + kLanes < pairs) {
+      const Whole next{HWY_MIN(where.at + kLanes, pairs - kLanes)};  // a ragged row's last vector overlaps this one
+      const Pair q = phasors_at(next);
+      write(where, p);
+      where = next, p = q;
+    }
+    write(where, p);
   }
 }
 
 // The phase is bits 32 to 63 of position * fraction: the whole turns overflow and are gone.
+template <bool kSeveralAxes>
 HWY_INLINE VU phase_of(VI position, const int32_t* high, const int32_t* low) {
   const Ints d;
-  return hn::BitCast(Words(), hn::Add(hn::Mul(position, hn::LoadU(d, high)), hn::MulHigh(position, hn::LoadU(d, low))));
+  // x86 multiplies the even lanes alone. Where all have one position, a second load brings the odd ones there for free.
+  const auto even_lanes = [&](const int32_t* first)
+                              POSENC_INLINE { return hn::BitCast(d, hn::MulEven(position, hn::LoadU(d, first))); };
+  const VI carry = HWY_ARCH_X86 && !kSeveralAxes ? hn::InterleaveOdd(d, even_lanes(low), even_lanes(low + 1))
+                                                 : hn::MulHigh(position, hn::LoadU(d, low));
+  return hn::BitCast(Words(), hn::Add(hn::Mul(position, hn::LoadU(d, high)), carry));
 }
 
 // The usual jobs fix the layout and the streaming, and have no scale, at compile time.
@@ -75,7 +88,7 @@ HWY_NOINLINE void from_integers(const PhasorJob& job) {
           for (int32_t a = 1; a < axes; ++a) {
             p = hn::IfThenElse(hn::Eq(hn::LoadU(d, axis + where.at), hn::Set(d, a)), hn::Set(d, coordinates[a]), p);
           }
-          const Pair phasors = cos_sin(phase_of(p, high + where.at, low + where.at));
+          const Pair phasors = cos_sin(phase_of<kSeveralAxes>(p, high + where.at, low + where.at));
           return kUsual ? phasors : scaled(phasors, scale, scale);
         };
       });

@@ -8,15 +8,11 @@
 #define HWY_TARGET_INCLUDE "kernels/rotate.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/head-inl.h"
+#include "kernels/token-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
-
-// In place of a number of units.
-constexpr int64_t kAnyWidth = -1;
-constexpr int64_t kNoPairs = 0;
 
 template <bool kNormed, class InRow, class OutRow>
 HWY_NOINLINE void pass_through_out_of_line(InRow in, OutRow out, int64_t count, GainRow gain, float factor,
@@ -24,12 +20,12 @@ HWY_NOINLINE void pass_through_out_of_line(InRow in, OutRow out, int64_t count, 
   pass_through<kNormed>(in, out, count, gain, factor, streaming);
 }
 
-// With one unit or more, a head's pairs are exactly those, and it does not stream. It then has unrotated channels to
-// write only if kPassesThrough.
+// Only kAnyHead and kNoPairs stream. A loop has unrotated channels to write only if kPassesThrough, and an unrolled one
+// only copies them.
 template <class In, class Out, Turn kTurn, bool kNormed, int64_t kUnits, bool kPassesThrough = kUnits <= 0>
 HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
-  using OwnHead = Head<In, Out, kTurn, kNormed>;
   constexpr bool kUnrolled = kUnits > 0;
+  constexpr bool kGeneral = kUnits == kAnyHead || kUnits == kNoPairs;
   // Copies, which the stores cannot alias.
   const int64_t pairs = kUnrolled ? kUnits * kLanes : shape.pairs;
   const int64_t in_partner = kUnrolled ? pairs : shape.in.partner;
@@ -37,29 +33,38 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
   const int64_t in_head_stride = shape.in.head_stride_bytes;
   const int64_t out_head_stride = shape.out.head_stride_bytes;
   const int64_t lookahead = shape.lookahead_bytes;
-  const bool streaming = !kUnrolled && shape.streaming && reinterpret_cast<uintptr_t>(box.out) % kStreamedBytes == 0;
+  const bool streaming = kGeneral && shape.streaming && reinterpret_cast<uintptr_t>(box.out) % kStreamedBytes == 0;
   const int64_t unrotated = kPassesThrough ? shape.unrotated.size() : 0;
   const bool keeps_bits = kUnrolled || shape.keeps_unrotated_bits();
   const int64_t in_to_unrotated = bytes_of<In>(shape.unrotated.begin - shape.in.channel, shape.in.type);
   const int64_t out_to_unrotated = bytes_of<Out>(shape.unrotated.begin - shape.out.channel, shape.out.type);
+  const char* const first_gain = kNormed ? box.gain : nullptr;
   const auto gain_from = [&](const char* head, int64_t channel) POSENC_INLINE {
     if (!kNormed || !shape.has_gain) return GainRow{};
     return GainRow{as_row<Any>(head + channel * size_of(shape.gain.type), shape.gain.type), shape.gain.offset};
   };
-  Pair shared_gains[kUnrolled && kNormed ? kUnits : 1];
-  unrolled<kUnrolled ? (kNormed ? kUnits : 1) : 0>([&](auto u) POSENC_INLINE {
-    shared_gains[u] =
-        OwnHead::gains_of(gain_from(kNormed ? box.gain : nullptr, shape.in.channel), Whole{u * kLanes}, pairs);
-  });
+  const auto write_unrotated = [&](const char* in, char* out, const char* gain, float factor) POSENC_INLINE {
+    if (std::is_same_v<In, Out> && keeps_bits)
+      return copy_bytes(in, out, bytes_of<In>(unrotated, shape.in.type), streaming);
+    const auto from = as_row<In>(in, shape.in.type);
+    const auto to = as_row<Out>(out, shape.out.type);
+    if constexpr (kUnits == kNoPairs) {
+      pass_through<kNormed>(from, to, unrotated, gain_from(gain, shape.unrotated.begin), factor, streaming);
+    } else if constexpr (!kUnrolled) {
+      pass_through_out_of_line<kNormed>(from, to, unrotated, gain_from(gain, shape.unrotated.begin), factor, streaming);
+    }
+  };
 
+  TokenPhasors<In, Out, kTurn, kNormed, kUnits> token(pairs, in_partner, gain_from(first_gain, shape.in.channel));
   PhasorRows phasors = box.phasors;
   const float* factors = kNormed ? box.factors : nullptr;
   const char* token_in = box.in + bytes_of<In>(shape.in.channel, shape.in.type);
   char* token_out = box.out + bytes_of<Out>(shape.out.channel, shape.out.type);
-  const auto for_each_head = [&](const auto& turn) POSENC_INLINE {
+  for (int64_t tokens_left = box.tokens;;) {
+    token.set(phasors);
     const char* in = token_in;
     char* out = token_out;
-    const char* gain = kNormed ? box.gain : nullptr;
+    const char* gain = first_gain;
     int64_t heads_left = box.heads;
     do {
       if (HWY_UNLIKELY(lookahead != 0)) {
@@ -67,38 +72,19 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
         for (int64_t at = 0; at < 2 * pairs + unrotated; at += 4 * kLanes) prefetch<4>(later, at);
       }
       const float factor = kNormed ? *factors++ : shape.unrotated_scale;
-      turn(OwnHead{.in = as_row<In>(in, shape.in.type),
-                   .out = as_row<Out>(out, shape.out.type),
-                   .in_partner = in_partner,
-                   .out_partner = out_partner,
-                   .gain = gain_from(gain, shape.in.channel),
-                   .factor = factor});
-      if (kPassesThrough && std::is_same_v<In, Out> && keeps_bits) {
-        copy_bytes(in + in_to_unrotated, out + out_to_unrotated, bytes_of<In>(unrotated, shape.in.type), streaming);
-      } else if constexpr (!kUnrolled) {
-        const auto from = as_row<In>(in + in_to_unrotated, shape.in.type);
-        const auto to = as_row<Out>(out + out_to_unrotated, shape.out.type);
-        if constexpr (kUnits == kNoPairs) {
-          pass_through<kNormed>(from, to, unrotated, gain_from(gain, shape.unrotated.begin), factor, streaming);
-        } else if (unrotated > 0) {
-          pass_through_out_of_line<kNormed>(from, to, unrotated, gain_from(gain, shape.unrotated.begin), factor,
-                                            streaming);
-        }
-      }
+      token.turn({.in = as_row<In>(in, shape.in.type),
+                  .out = as_row<Out>(out, shape.out.type),
+                  .in_partner = in_partner,
+                  .out_partner = out_partner,
+                  .gain = gain_from(gain, shape.in.channel),
+                  .factor = factor},
+                 streaming);
+      if (kUnrolled ? kPassesThrough : unrotated > 0)
+        write_unrotated(in + in_to_unrotated, out + out_to_unrotated, gain, factor);
       in += in_head_stride;
       out += out_head_stride;
-      if constexpr (kNormed && !kUnrolled) gain += shape.gain.head_stride_bytes;
+      if constexpr (kNormed && kGeneral) gain += shape.gain.head_stride_bytes;
     } while (--heads_left > 0);
-  };
-  for (int64_t tokens_left = box.tokens;;) {
-    if constexpr (kUnrolled) {
-      const TokenPhasors<In, Out, kTurn, kNormed, kUnits> token(phasors, shared_gains);
-      for_each_head([&](const OwnHead& head) POSENC_INLINE { token.turn(head); });
-    } else {
-      for_each_head([&](const OwnHead& head) POSENC_INLINE {
-        if constexpr (kUnits == kAnyWidth) turn_any_width(head, phasors, pairs, streaming);
-      });
-    }
     if (--tokens_left == 0) break;
     token_in += shape.in.token_stride_bytes;
     token_out += shape.out.token_stride_bytes;
@@ -106,20 +92,24 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
   }
 }
 
-// Loops are unrolled for the usual heads, in one type or on their way from f32 into a cache. The x86 baseline spends
-// its time on conversions, and gains nothing by it.
+// Loops are tuned for heads in one type, or on their way from f32 into a cache. The x86 baseline spends its time on
+// conversions, and gains nothing by it.
+template <class In, class Out, bool kNormed>
+constexpr bool kHasTunedLoops =
+    HWY_TARGET == HWY_SSE2 ? std::is_same_v<In, float> && std::is_same_v<Out, float> && !kNormed
+                           : std::is_same_v<In, float> || (std::is_same_v<In, Out> && !std::is_same_v<In, Any>);
+
 template <class In, class Out, Turn kTurn, bool kNormed, bool kPassesThrough>
 constexpr bool has_unrolled_loop(int64_t pairs) {
   constexpr int64_t kMostUnits = 16;  // longer loops crowd the cache of decoded instructions
-  constexpr bool kOneType = std::is_same_v<In, Out> && !std::is_same_v<In, Any>;
-  constexpr bool kPlain = kOneType && !kNormed;
-  if (pairs < kLanes || pairs / kLanes > kMostUnits || !(kOneType || std::is_same_v<In, float>)) return false;
-  if (HWY_TARGET == HWY_SSE2 && !(kPlain && std::is_same_v<In, float>)) return false;
+  constexpr bool kPlain = std::is_same_v<In, Out> && !kNormed;
+  if (!kHasTunedLoops<In, Out, kNormed> || pairs < kLanes || pairs / kLanes > kMostUnits) return false;
   if (kPassesThrough) return kPlain && pairs <= 32;  // a quarter or a half of the head
   if (kTurn == Turn::deinterleave) return kPlain && (pairs == 32 || pairs == 64);
   return kPlain || pairs == 32 || pairs == 64;
 }
 
+// The unrolled loop for this many pairs, or null.
 template <class In, class Out, Turn kTurn, bool kNormed, bool kPassesThrough, int64_t kPairs, int64_t... kOthers>
 HWY_INLINE RotateLoop loop_for_pairs(int64_t pairs) {
   if constexpr (has_unrolled_loop<In, Out, kTurn, kNormed, kPassesThrough>(kPairs)) {
@@ -127,18 +117,36 @@ HWY_INLINE RotateLoop loop_for_pairs(int64_t pairs) {
   }
   if constexpr (sizeof...(kOthers) > 0)
     return loop_for_pairs<In, Out, kTurn, kNormed, kPassesThrough, kOthers...>(pairs);
-  return rotate_heads<In, Out, kTurn, kNormed, kAnyWidth>;
+  return nullptr;
 }
 
 template <class In, class Out, Turn kTurn, bool kNormed>
 HWY_INLINE RotateLoop loop_for_width(const RotateShape& shape) {
   if (shape.pairs == 0) return rotate_heads<In, Out, Turn::half, kNormed, kNoPairs>;
-  const bool may_unroll = !shape.streaming && shape.in.partner == shape.pairs && shape.out.partner == shape.pairs &&
-                          (!kNormed || shape.gain.head_stride_bytes == 0);
-  const int64_t pairs = may_unroll ? shape.pairs : 0;
-  // The pairs of heads of 128, 64, 256, 96, 32 and 16 channels, the commonest first.
-  if (shape.unrotated.size() == 0) return loop_for_pairs<In, Out, kTurn, kNormed, false, 64, 32, 128, 48, 16, 8>(pairs);
-  return loop_for_pairs<In, Out, kTurn, kNormed, true, 32, 16, 8>(shape.keeps_unrotated_bits() ? pairs : 0);
+  const RotateLoop general = rotate_heads<In, Out, kTurn, kNormed, kAnyHead>;
+  if (shape.streaming || (kNormed && shape.gain.head_stride_bytes != 0)) return general;
+  if (shape.in.partner == shape.pairs && shape.out.partner == shape.pairs) {
+    // The pairs of heads of 128, 64, 256, 96, 32 and 16 channels, the commonest first.
+    const RotateLoop exact = shape.unrotated.size() == 0
+                                 ? loop_for_pairs<In, Out, kTurn, kNormed, false, 64, 32, 128, 48, 16, 8>(shape.pairs)
+                             : shape.keeps_unrotated_bits()
+                                 ? loop_for_pairs<In, Out, kTurn, kNormed, true, 32, 16, 8>(shape.pairs)
+                                 : nullptr;
+    if (exact != nullptr) return exact;
+  }
+  if constexpr (kHasTunedLoops<In, Out, kNormed> && (kTurn == Turn::half || kTurn == Turn::adjacent)) {
+    const bool bare = shape.unrotated.size() == 0;
+    if constexpr (kNormed) {
+      if (bare && shape.pairs > kLanes && shape.pairs <= kMostNormedPairs)
+        return rotate_heads<In, Out, kTurn, true, kSeveralUnits, false>;
+    } else if (shape.pairs <= kLanes) {
+      return rotate_heads<In, Out, kTurn, false, kShortUnit>;
+    } else {
+      return bare ? rotate_heads<In, Out, kTurn, false, kSeveralUnits, false>
+                  : rotate_heads<In, Out, kTurn, false, kSeveralUnits>;
+    }
+  }
+  return general;
 }
 
 template <class In, class Out, Turn kTurn>

@@ -10,7 +10,7 @@ namespace posenc::detail {
 
 // The two tiles take most of the stack that a call may use. Rows up to this wide pass through a norm in one piece.
 inline constexpr int64_t kStageFloats = 2560;
-inline constexpr int64_t kEncodingFloats = 3072;
+inline constexpr int64_t kEncodingFloats = 2560;
 
 struct InputLayerPlan {
   int64_t window;  // the channels that the tiles take at once

@@ -52,7 +52,12 @@ int64_t computed_step_tokens(const Rotation& call, const RotationPlan& plan) {
   const Work& work = plan.work;
   const bool computed_once = call.head.pairs == 0 || (plan.phasors.same_for_all_tokens && kOperands == 1);
   if (work.tokens <= 1 || computed_once) return std::max<int64_t>(work.tokens, 1);
-  return ComputedPhasors<kStepFloats / kOperands>::most_tokens(plan.phasors, call.head.pairs);
+  const int64_t most = ComputedPhasors<kStepFloats / kOperands>::most_tokens(plan.phasors, call.head.pairs);
+  // A lone head's phases take as long as memory does. In steps this short, the rows that are on their way arrive
+  // meanwhile.
+  constexpr int64_t kInFlightBytes = 2048;
+  const bool overlaps = work.heads == 1 && work.sequences == 1 && plan.routes[0].shape.lookahead_bytes != 0;
+  return overlaps ? std::clamp<int64_t>(kInFlightBytes / call.operands[0].in.row_bytes(), 1, most) : most;
 }
 
 template <int kOperands>
