@@ -95,15 +95,17 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
 // Loops are tuned for heads in one type, or on their way from f32 into a cache. The x86 baseline spends its time on
 // conversions, and gains nothing by it.
 template <class In, class Out, bool kNormed>
-constexpr bool kHasTunedLoops =
-    HWY_TARGET == HWY_SSE2 ? std::is_same_v<In, float> && std::is_same_v<Out, float> && !kNormed
-                           : std::is_same_v<In, float> || (std::is_same_v<In, Out> && !std::is_same_v<In, Any>);
+constexpr bool has_tuned_loops() {
+  constexpr bool kFromF32 = std::is_same_v<In, float>;
+  constexpr bool kOneType = std::is_same_v<In, Out> && !std::is_same_v<In, Any>;
+  return HWY_TARGET == HWY_SSE2 ? kFromF32 && kOneType && !kNormed : kFromF32 || kOneType;
+}
 
 template <class In, class Out, Turn kTurn, bool kNormed, bool kPassesThrough>
 constexpr bool has_unrolled_loop(int64_t pairs) {
   constexpr int64_t kMostUnits = 16;  // longer loops crowd the cache of decoded instructions
   constexpr bool kPlain = std::is_same_v<In, Out> && !kNormed;
-  if (!kHasTunedLoops<In, Out, kNormed> || pairs < kLanes || pairs / kLanes > kMostUnits) return false;
+  if (!has_tuned_loops<In, Out, kNormed>() || pairs < kLanes || pairs / kLanes > kMostUnits) return false;
   if (kPassesThrough) return kPlain && pairs <= 32;  // a quarter or a half of the head
   if (kTurn == Turn::deinterleave) return kPlain && (pairs == 32 || pairs == 64);
   return kPlain || pairs == 32 || pairs == 64;
@@ -134,7 +136,7 @@ HWY_INLINE RotateLoop loop_for_width(const RotateShape& shape) {
                                  : nullptr;
     if (exact != nullptr) return exact;
   }
-  if constexpr (kHasTunedLoops<In, Out, kNormed> && (kTurn == Turn::half || kTurn == Turn::adjacent)) {
+  if constexpr (has_tuned_loops<In, Out, kNormed>() && (kTurn == Turn::half || kTurn == Turn::adjacent)) {
     const bool bare = shape.unrotated.size() == 0;
     if constexpr (kNormed) {
       if (bare && shape.pairs > kLanes && shape.pairs <= kMostNormedPairs)
