@@ -12,7 +12,7 @@ ffi.cdef("""void reference_rotary_row(const posenc_rotary*, int64_t, double*);
 hook = ffi.dlopen(str(BUILD / "tests/libreference_hook.so"))
 
 POSITIONS = [1, 257, 131072, 10**7 + 19, 2**31 - 1, -(2**31) + 1]
-WIDTH, BASE, FACTOR, ORIGINAL, LENGTH = 96, 500000, 8, 4096, 9001
+WIDTH, BASE, FACTOR, ORIGINAL, LENGTH = 96, 500000, 8, 4096, 2**31  # a length that holds every position
 PAIRS = range(WIDTH // 2)
 DIVISORS = [1 + i / 7 for i in PAIRS]
 

@@ -69,12 +69,12 @@ def rotary_from_config(text: str, layer: int = -1, length: int = 0) -> Any:
 
 
 def _encoding(verb: str, given: Any) -> Any:
-    """A handle, or a dict of the fields of borrowed tables."""
+    """A handle, or a dict of the fields of borrowed tables. An empty one means no encoding."""
     kind = {"encode": "row", "embed": "row", "rotate": "rotary", "scores": "rotary"}.get(verb)
     if kind is None:
         return given
     if isinstance(given, dict):
-        return struct(f"{kind}_encoding", ffi.NULL, **given)
+        return struct(f"{kind}_encoding", ffi.NULL, **(given or {"none": 1}))
     return struct(f"{kind}_encoding", given)
 
 
