@@ -176,4 +176,17 @@ TEST_CASE("embed is right on a table that is large enough to be prefetched") {
   agrees_with_reference(call);
 }
 
+TEST_CASE("encode is right on a batch that is large enough to be prefetched row by row") {
+  const int64_t width = GENERATE(770, 5500);  // six rows to a box and a short last one; two windows to a row
+  const Combine combine = GENERATE(Combine::add, Combine::concat);
+  constexpr int64_t kBatch = 2;
+  const int64_t tokens = detail::kBeyondOwnCachesBytes / (kBatch * width * 4) + 1;
+  Call call{.verb = Verb::encode};
+  call.first = {random_values(call.memory, DType::f32, {kBatch, tokens, width}),
+                call.memory.allocate(DType::f32, {kBatch, tokens, combine == Combine::add ? width : 2 * width})};
+  call.sinusoid = make({.dim = width});
+  call.options.combine = combine;
+  agrees_with_reference(call);
+}
+
 }  // namespace posenc::test

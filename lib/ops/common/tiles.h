@@ -43,6 +43,8 @@ class PhasorCache {
     return floats_;
   }
 
+  float* floats() { return floats_; }
+
  private:
   Key key_{.tokens = {0, 0, 0}, .column = 0};
   alignas(kLineBytes) float floats_[kFloats];

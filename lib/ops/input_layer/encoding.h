@@ -41,6 +41,9 @@ class EncodingRows {
     return {.cos = cos, .sin = cos + plane, .stride_floats = 2 * plane};
   }
 
+  // Free whenever the call has a stage.
+  float* stage_tile() { return cache_.floats() + kEncodingFloats; }
+
  private:
   template <class Fill>
   float* computed(const Box& box, Range channels, const Fill& fill) {
@@ -53,7 +56,7 @@ class EncodingRows {
   }
 
   const InputLayer& call_;
-  PhasorCache<kEncodingFloats> cache_;
+  PhasorCache<kEncodingFloats + kStageFloats> cache_;
 };
 
 }  // namespace posenc::detail

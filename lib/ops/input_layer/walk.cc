@@ -35,7 +35,7 @@ class Stages {
   }
 
   bool fits_one_window() const { return box_->channels.size() <= plan_.window; }
-  Rows stage(Range channels) { return Rows::of(stage_, whole_lines(channels.size())); }
+  Rows stage(Range channels) { return Rows::of(encoding_.stage_tile(), whole_lines(channels.size())); }
 
   // The later box's counterpart of these channels. A norm's first pass fetches one half of it and its last pass the
   // other, so that memory is busy during both.
@@ -51,6 +51,21 @@ class Stages {
     return later_ && plan_.prefetches_out ? lookahead(later_->out(call_), channels, pass) : Lookahead{};
   }
 
+  // Each of those rows fetches the next. The job is left with its last row, which fetches the later box's first.
+  void combine_all_but_last(CombineJob& job) const {
+    const auto from_row = [](Rows rows, int64_t r) {
+      if (rows.given()) rows.data += r * rows.stride_bytes;
+      return rows;
+    };
+    CombineJob others = job;
+    others.count = job.count - 1;
+    others.later_x = Lookahead::of(from_row(job.x, 1));
+    if (plan_.prefetches_out) others.later_out = Lookahead::of(from_row(job.out, 1));
+    combine_rows(call_.target, others);
+    for (Rows* rows : {&job.x, &job.out, &job.encoding}) *rows = from_row(*rows, others.count);
+    job.count = 1;
+  }
+
   // combine(scale * x + type, encoding), short of the phases of complex output.
   void combine(Range channels, const Rows& out) {
     const Box& box = *box_;
@@ -59,17 +74,19 @@ class Stages {
       const bool mixes =
           call_.encoding_width > 0 && (call_.combine == Combine::add || call_.combine == Combine::multiply);
       const RowOperation operation = call_.combine == Combine::add ? RowOperation::add : RowOperation::multiply;
-      combine_rows(call_.target, {.x = box.x(call_).from(of_x.begin),
-                                  .out = out,
-                                  .count = box.tokens.count,
-                                  .width = of_x.size(),
-                                  .operation = mixes ? operation : RowOperation::copy,
-                                  .encoding = mixes ? encoding_.rows(box, of_x) : Rows{},
-                                  .types = call_.type_table.rows_at(box.type_ids).from(of_x.begin),
-                                  .scale = call_.scale,
-                                  .row_scales = call_.row_scales.empty() ? nullptr : box.scales,
-                                  .later_x = later_x(of_x, Pass::first),
-                                  .later_out = later_out(of_x, Pass::first)});
+      CombineJob job{.x = box.x(call_).from(of_x.begin),
+                     .out = out,
+                     .count = box.tokens.count,
+                     .width = of_x.size(),
+                     .operation = mixes ? operation : RowOperation::copy,
+                     .encoding = mixes ? encoding_.rows(box, of_x) : Rows{},
+                     .types = call_.type_table.rows_at(box.type_ids).from(of_x.begin),
+                     .scale = call_.scale,
+                     .row_scales = call_.row_scales.empty() ? nullptr : box.scales,
+                     .later_x = later_x(of_x, Pass::first),
+                     .later_out = later_out(of_x, Pass::first)};
+      if (plan_.prefetches_by_row && job.count > 1) combine_all_but_last(job);
+      combine_rows(call_.target, job);
     }
     if (channels.end > x_width) {
       const int64_t first = std::max(channels.begin, x_width);
@@ -129,7 +146,6 @@ class Stages {
   const Box* later_ = nullptr;
   RowStatistics statistics_;
   EncodingRows encoding_;
-  alignas(kLineBytes) float stage_[kStageFloats];
 };
 
 // A box is written once the next one is known, so that it can prefetch that one's rows.
