@@ -54,7 +54,7 @@ class Stages {
   // Each of those rows fetches the next. The job is left with its last row, which fetches the later box's first.
   void combine_all_but_last(CombineJob& job) const {
     const auto from_row = [](Rows rows, int64_t r) {
-      if (rows.given()) rows.data += r * rows.stride_bytes;
+      if (rows.given()) rows.data = rows.row(r);
       return rows;
     };
     CombineJob others = job;
