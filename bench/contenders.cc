@@ -76,13 +76,12 @@ Runner planned(const Call& call) {
   const RotateOperand& q = call.first;
   const RotateOperand& k = call.second;
   if (call.verb == Verb::rotate_qk) {
-    const auto plan =
-        std::make_shared<RotatePlan>(RotatePlan::create(call.rotary_encoding(), call.positions, q, k).value());
-    return repeating([plan, of_q = buffers_of(q), of_k = buffers_of(k)] { must(plan->run(of_q, of_k, kSerial)); });
+    const RotatePlan plan = RotatePlan::create(call.rotary_encoding(), call.positions, q, k).value();
+    return repeating([plan, of_q = buffers_of(q), of_k = buffers_of(k)] { must(plan.run(of_q, of_k, kSerial)); });
   }
-  const auto plan = std::make_shared<RotatePlan>(
-      RotatePlan::create(call.rotary_encoding(), call.positions, q.in, q.out, call.rotate_options(q)).value());
-  return repeating([plan, buffers = buffers_of(q)] { must(plan->run(buffers, kSerial)); });
+  const RotatePlan plan =
+      RotatePlan::create(call.rotary_encoding(), call.positions, q.in, q.out, call.rotate_options(q)).value();
+  return repeating([plan, buffers = buffers_of(q)] { must(plan.run(buffers, kSerial)); });
 }
 
 Contest contest_of(Call call) {

@@ -22,6 +22,10 @@ endif()
 # GCC would copy the small job structs with vector loads, which stall on the scalar stores that just filled them.
 # And it would give each address in an unrolled loop a register of its own, and then spill them.
 target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize -fno-ivopts>)
+# On x86 it would zero those structs with `rep stos`, whose start-up takes longer than memset() does in all.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+endif()
 target_compile_options(posenc PRIVATE -fno-plt) # lazy binding would take 3 KiB of the caller's stack
 target_include_directories(posenc SYSTEM PRIVATE $<TARGET_PROPERTY:${POSENC_HWY},INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")

@@ -26,7 +26,9 @@ HWY_NOINLINE bool rows_adjoin(const CombineJob& job) {
 // Side is the type of the encoding, and of the token types.
 template <class In, class Side, class Out, RowOperation kOperation, bool kTypes>
 HWY_NOINLINE void combine_typed(const CombineJob& job) {
-  const bool one_row = rows_adjoin(job);
+  constexpr int64_t kLongRow = 512;  // channels: the work between such rows is too little to be worth a look
+  prefetch_pages(job.later_x.rows, job.count, job.width);
+  const bool one_row = job.width < kLongRow && job.count > 1 && rows_adjoin(job);
   const int64_t count = one_row ? 1 : job.count;
   const int64_t width = one_row ? job.count * job.width : job.width;
   const bool streaming = job.out.streaming;
@@ -45,43 +47,43 @@ HWY_NOINLINE void combine_typed(const CombineJob& job) {
         return kOperation == RowOperation::add ? hn::Add(v, load(encoding, where)) : hn::Mul(v, load(encoding, where));
       }
     };
-    write_row(as_row<Out>(job.out, r), width, streaming, compute, {job.later_x, job.later_out, r});
+    write_row(as_row<Out>(job.out, r), width, streaming, compute, {job, r});
   }
 }
 
 // Token types have a loop of their own only as BERT has them: all of one type, and on their way into a norm.
 template <RowOperation kOperation>
-HWY_INLINE void combine_with_types(const CombineJob& job) {
+HWY_INLINE CombineLoop loop_with_types(const CombineJob& job) {
   if constexpr (kOperation == RowOperation::add && !kBf16Only) {
     if (job.out.type == DType::f32 && job.types.type == job.x.type && job.encoding.type == job.x.type) {
       return with_value_type(job.x.type,
-                             [&]<class T>(T) POSENC_INLINE { combine_typed<T, T, float, kOperation, true>(job); });
+                             []<class T>(T) POSENC_INLINE { return &combine_typed<T, T, float, kOperation, true>; });
     }
   }
-  combine_typed<Any, Any, Any, kOperation, true>(job);
+  return combine_typed<Any, Any, Any, kOperation, true>;
 }
 
 template <RowOperation kOperation>
-HWY_INLINE void combine_as(const CombineJob& job) {
-  if (job.types.given()) return combine_with_types<kOperation>(job);
-  with_weight_type(job.x.type, [&]<class In>(In) POSENC_INLINE {
-    with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
-      with_value_type(job.encoding.type, [&]<class Encoding>(Encoding) POSENC_INLINE {
+HWY_INLINE CombineLoop loop_for(const CombineJob& job) {
+  if (job.types.given()) return loop_with_types<kOperation>(job);
+  return with_weight_type(job.x.type, [&]<class In>(In) POSENC_INLINE {
+    return with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
+      return with_value_type(job.encoding.type, [&]<class Encoding>(Encoding) POSENC_INLINE {
         using Side = std::conditional_t<kOperation == RowOperation::copy, float, Encoding>;
         if constexpr (kCommonMix<In, Side, Out>) {
-          combine_typed<In, Side, Out, kOperation, false>(job);
+          return &combine_typed<In, Side, Out, kOperation, false>;
         } else {
-          combine_typed<Any, Any, Any, kOperation, false>(job);
+          return &combine_typed<Any, Any, Any, kOperation, false>;
         }
       });
     });
   });
 }
 
-void combine(const CombineJob& job) {
-  prefetch_pages(job.later_x.rows, job.count, job.width);
-  if (job.operation == RowOperation::add) return combine_as<RowOperation::add>(job);
-  job.operation == RowOperation::copy ? combine_as<RowOperation::copy>(job) : combine_as<RowOperation::multiply>(job);
+CombineLoop choose_loop(const CombineJob& job) {
+  if (job.operation == RowOperation::add) return loop_for<RowOperation::add>(job);
+  return job.operation == RowOperation::copy ? loop_for<RowOperation::copy>(job)
+                                             : loop_for<RowOperation::multiply>(job);
 }
 
 }  // namespace
@@ -90,6 +92,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace posenc::detail {
-const Kernel<CombineJob> combine_rows = POSENC_BY_TARGET_WITH_BF16(combine);
+const Kernel<CombineJob, CombineLoop> choose_combine_loop = POSENC_BY_TARGET_WITH_BF16(choose_loop);
 }  // namespace posenc::detail
 #endif

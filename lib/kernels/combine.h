@@ -22,12 +22,16 @@ struct CombineJob {
   Lookahead later_x = {};
   Lookahead later_out = {};  // only beside later_x
 };
-extern const Kernel<CombineJob> combine_rows;
+
+// The loop for every job with this one's operation and types.
+using CombineLoop = void (*)(const CombineJob& job);
+extern const Kernel<CombineJob, CombineLoop> choose_combine_loop;
 
 // to = scale * from.
 inline void convert_rows(Target target, const Rows& from, const Rows& to, int64_t count, int64_t width,
                          float scale = 1) {
-  combine_rows(target, {.x = from, .out = to, .count = count, .width = width, .scale = scale});
+  const CombineJob job{.x = from, .out = to, .count = count, .width = width, .scale = scale};
+  choose_combine_loop(target, job)(job);
 }
 
 }  // namespace posenc::detail

@@ -50,14 +50,21 @@ struct PhasorRows {
   }
 };
 
-// Rows to prefetch, one for each row of a job. For every 16 channels that its loop takes, it fetches `pace_bytes` more.
+// The rows of a later job, to prefetch. For every 16 channels that a loop takes, it fetches `pace_bytes` more.
 struct Lookahead {
   Rows rows = {};  // may be absent
   int64_t pace_bytes = 0;
+  bool by_row = false;  // a row fetches the next one, and so only the job's last row reaches the later job
+
+  // What row r of the job's own `count` rows fetches, or null.
+  const char* ahead_of(const Rows& own, int64_t r, int64_t count) const {
+    if (!rows.given()) return nullptr;
+    return !by_row ? rows.row(r) : r + 1 < count ? own.row(r + 1) : rows.row(0);
+  }
 
   // Half of each row, so that two loops can share the work.
   Lookahead half(int64_t which, int64_t width) const { return {rows.from(which * width / 2), pace_bytes / 2}; }
-  static Lookahead of(const Rows& rows) { return {rows, 16 * size_of(rows.type)}; }
+  static Lookahead of(const Rows& rows, bool by_row) { return {rows, 16 * size_of(rows.type), by_row}; }
 };
 
 // A worker that wrote streaming rows calls this before it returns.

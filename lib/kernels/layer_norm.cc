@@ -28,7 +28,7 @@ HWY_NOINLINE void normalize_typed(const LayerNormJob& job) {
       if (has_gain) v = hn::Mul(v, load(gain, where));
       return has_bias ? hn::Add(v, load(bias, where)) : v;
     };
-    write_row(job.out.row<Out>(r), job.width, job.out.streaming, compute, {job.later_x, job.later_out, r});
+    write_row(job.out.row<Out>(r), job.width, job.out.streaming, compute, {job, r});
   }
 }
 

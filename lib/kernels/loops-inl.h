@@ -51,7 +51,7 @@ inline constexpr int64_t kVectorsAtOnce = 4;  // in write_row(), which then spen
 // Fills a row with compute(where).
 template <class Row, class Compute>
 HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute& compute,
-                          const RowPrefetcher& prefetcher = {{}, {}, 0}) {
+                          const RowPrefetcher& prefetcher = {}) {
   const int64_t end = width % kLanes == 0 ? width : width - kLanes;  // leaves a ragged row's last two vectors
   int64_t at = 0;
   const auto bulk = [&](bool streams) POSENC_INLINE {

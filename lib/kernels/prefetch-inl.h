@@ -43,11 +43,13 @@ HWY_INLINE void prefetch_pages(const Rows& later_rows, int64_t count, int64_t wi
 // The lookaheads of one row of a job.
 class RowPrefetcher {
  public:
-  HWY_INLINE RowPrefetcher(const Lookahead& in, const Lookahead& out, int64_t r)
-      : in_(in.rows.given() ? in.rows.row(r) : nullptr),
-        out_(out.rows.given() ? out.rows.row(r) : nullptr),
-        in_pace_(in.pace_bytes),
-        out_pace_(out.pace_bytes) {}
+  RowPrefetcher() = default;
+  template <class Job>
+  HWY_INLINE RowPrefetcher(const Job& job, int64_t r)
+      : in_(job.later_x.ahead_of(job.x, r, job.count)),
+        out_(job.later_out.ahead_of(job.out, r, job.count)),
+        in_pace_(job.later_x.pace_bytes),
+        out_pace_(job.later_out.pace_bytes) {}
 
   template <int64_t kVectors>
   HWY_INLINE void fetch(int64_t at) const {
@@ -57,10 +59,10 @@ class RowPrefetcher {
   }
 
  private:
-  const char* in_;
-  const char* out_;
-  int64_t in_pace_;
-  int64_t out_pace_;
+  const char* in_ = nullptr;
+  const char* out_ = nullptr;
+  int64_t in_pace_ = 0;
+  int64_t out_pace_ = 0;
 };
 
 }  // namespace posenc::detail::HWY_NAMESPACE

@@ -4,8 +4,8 @@
 
 namespace posenc {
 
-Status encode(detail::RowArgument encoding, const Positions& positions, const View& in, const MutableView& out,
-              const EncodeOptions& options) noexcept {
+POSENC_FLATTEN Status encode(detail::RowArgument encoding, const Positions& positions, const View& in,
+                             const MutableView& out, const EncodeOptions& options) noexcept {
   using namespace detail;
   Status status;
   InputLayer call;

@@ -40,8 +40,8 @@ class Stages {
   // The later box's counterpart of these channels. A norm's first pass fetches one half of it and its last pass the
   // other, so that memory is busy during both.
   Lookahead lookahead(const Rows& later_rows, Range channels, Pass pass) const {
-    const Lookahead all =
-        Lookahead::of(later_rows.from(later_->channels.begin + channels.begin - box_->channels.begin));
+    const Lookahead all = Lookahead::of(later_rows.from(later_->channels.begin + channels.begin - box_->channels.begin),
+                                        plan_.prefetches_by_row);
     return call_.normed ? all.half(pass == Pass::first ? 0 : 1, channels.size()) : all;
   }
   Lookahead later_x(Range channels, Pass pass) const {
@@ -49,21 +49,6 @@ class Stages {
   }
   Lookahead later_out(Range channels, Pass pass) const {
     return later_ && plan_.prefetches_out ? lookahead(later_->out(call_), channels, pass) : Lookahead{};
-  }
-
-  // Each of those rows fetches the next. The job is left with its last row, which fetches the later box's first.
-  void combine_all_but_last(CombineJob& job) const {
-    const auto from_row = [](Rows rows, int64_t r) {
-      if (rows.given()) rows.data = rows.row(r);
-      return rows;
-    };
-    CombineJob others = job;
-    others.count = job.count - 1;
-    others.later_x = Lookahead::of(from_row(job.x, 1));
-    if (plan_.prefetches_out) others.later_out = Lookahead::of(from_row(job.out, 1));
-    combine_rows(call_.target, others);
-    for (Rows* rows : {&job.x, &job.out, &job.encoding}) *rows = from_row(*rows, others.count);
-    job.count = 1;
   }
 
   // combine(scale * x + type, encoding), short of the phases of complex output.
@@ -85,8 +70,8 @@ class Stages {
                      .row_scales = call_.row_scales.empty() ? nullptr : box.scales,
                      .later_x = later_x(of_x, Pass::first),
                      .later_out = later_out(of_x, Pass::first)};
-      if (plan_.prefetches_by_row && job.count > 1) combine_all_but_last(job);
-      combine_rows(call_.target, job);
+      if (combine_loop_ == nullptr) combine_loop_ = choose_combine_loop(call_.target, job);
+      combine_loop_(job);
     }
     if (channels.end > x_width) {
       const int64_t first = std::max(channels.begin, x_width);
@@ -144,6 +129,7 @@ class Stages {
   const InputLayerPlan& plan_;
   const Box* box_ = nullptr;
   const Box* later_ = nullptr;
+  CombineLoop combine_loop_ = nullptr;  // the first box chooses it
   RowStatistics statistics_;
   EncodingRows encoding_;
 };
