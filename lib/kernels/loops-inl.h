@@ -56,9 +56,9 @@ HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute&
   int64_t at = 0;
   const auto bulk = [&](bool streams) POSENC_INLINE {
     for (; at + kVectorsAtOnce * kLanes <= end; at += kVectorsAtOnce * kLanes) {
-      prefetcher.fetch<kVectorsAtOnce>(at);
       unrolled<kVectorsAtOnce / 2>([&](auto i) POSENC_INLINE {
         const Whole a{at + 2 * i * kLanes};
+        prefetcher.fetch<2>(a.at);  // spread out: in bursts, they are a tenth slower
         const Whole b{a.at + kLanes};
         store_two({compute(a), compute(b)}, row, a, b, streams);
       });

@@ -32,7 +32,7 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
   const int64_t out_partner = kUnrolled ? pairs : shape.out.partner;
   const int64_t in_head_stride = shape.in.head_stride_bytes;
   const int64_t out_head_stride = shape.out.head_stride_bytes;
-  const int64_t lookahead = shape.lookahead_bytes;
+  const int64_t lookahead = shape.in.lookahead_bytes;
   const bool streaming = kGeneral && shape.streaming && reinterpret_cast<uintptr_t>(box.out) % kStreamedBytes == 0;
   const int64_t unrotated = kPassesThrough ? shape.unrotated.size() : 0;
   const bool keeps_bits = kUnrolled || shape.keeps_unrotated_bits();
@@ -70,6 +70,9 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
       if (HWY_UNLIKELY(lookahead != 0)) {
         const auto later = as_row<In>(in + lookahead, shape.in.type);
         for (int64_t at = 0; at < 2 * pairs + unrotated; at += 4 * kLanes) prefetch<4>(later, at);
+        const auto later_out = as_row<Out>(out + shape.out.lookahead_bytes, shape.out.type);
+        for (int64_t at = 0; shape.out.lookahead_bytes != 0 && at < 2 * pairs + unrotated; at += 4 * kLanes)
+          prefetch<4>(later_out, at);
       }
       const float factor = kNormed ? *factors++ : shape.unrotated_scale;
       token.turn({.in = as_row<In>(in, shape.in.type),

@@ -23,8 +23,10 @@ struct RotateShape {
     DType type;
     int64_t token_stride_bytes;
     int64_t head_stride_bytes;
-    int64_t channel;  // of the first pair
-    int64_t partner;  // channels from a first half to its second
+    int64_t channel;          // of the first pair
+    int64_t partner;          // channels from a first half to its second
+    int64_t lookahead_bytes;  // from each row to the one to prefetch; 0 for none. The output has one only if the input
+                              // does.
   };
   struct Gain {
     DType type;
@@ -39,9 +41,8 @@ struct RotateShape {
   bool has_gain;
   bool streaming;  // where the box's `out` is aligned for it
   int64_t pairs;
-  Range unrotated;          // channels that are only scaled and converted
-  float unrotated_scale;    // the phasors carry the pairs' scale, and the norm's factors that of both
-  int64_t lookahead_bytes;  // from each input row to the one to prefetch; 0 for none
+  Range unrotated;        // channels that are only scaled and converted
+  float unrotated_scale;  // the phasors carry the pairs' scale, and the norm's factors that of both
   Gain gain;
 
   bool keeps_unrotated_bits() const { return !normed && in.type == out.type && unrotated_scale == 1; }

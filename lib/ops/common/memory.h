@@ -10,7 +10,8 @@ namespace posenc::detail {
 inline constexpr int64_t kFirstCacheBytes = int64_t{32} << 10;  // the smallest of today's CPUs
 // For rows in order, the hardware's prefetcher does better until they outgrow the last cache.
 inline constexpr int64_t kBeyondCachesBytes = int64_t{16} << 20;
-// Rows that are picked from a table, or come in short runs, gain as soon as they outgrow a core's own caches.
+// Rows that are picked from a table, come in short runs or are written apart from their input gain as soon as they
+// outgrow a core's own caches.
 inline constexpr int64_t kBeyondOwnCachesBytes = int64_t{4} << 20;
 // About what memory delivers during its own latency, with room to spare.
 inline constexpr int64_t kLookaheadBytes = 4096;

@@ -6,18 +6,21 @@
 
 namespace posenc::detail {
 
-void plan_large_operand(const Rotation& call, const Operand& operand, Route& route) {
-  const Tensor& in = operand.in;
-  // Prefetch the same place in a row that comes a little later.
-  const bool next_token_is_near = is_heads_first(operand) || in.shape[2] * in.stride_bytes[2] <= kLookaheadBytes;
-  const int64_t stride = in.stride_bytes[next_token_is_near ? 1 : 2];
-  if (in.bytes >= kBeyondCachesBytes && stride != 0)
-    route.shape.lookahead_bytes = (kLookaheadBytes + stride - 1) / stride * stride;
-
+void plan_large_operand(const Rotation& call, const Operand& operand, bool in_place, Route& route) {
   // Pieces are written in passes of their own, which would each stream part of a cache line.
   const HeadLayout& head = call.head;
-  route.shape.streaming = !operand.slotted && !operand.planes && head.block_count == 1 &&
-                          may_stream(operand.out, std::gcd(head.pairs, head.unrotated.size()));
+  RotateShape& shape = route.shape;
+  shape.streaming = !in_place && !operand.slotted && !operand.planes && head.block_count == 1 &&
+                    may_stream(operand.out, std::gcd(head.pairs, head.unrotated.size()));
+
+  // Prefetch the same place in a row that comes a little later. Stores that miss the cache gain most by it.
+  const Tensor& in = operand.in;
+  const bool stores_miss = !in_place && !shape.streaming && !operand.slotted;
+  const int along = is_heads_first(operand) || in.shape[2] * in.stride_bytes[2] <= kLookaheadBytes ? 1 : 2;
+  if (in.stride_bytes[along] == 0 || (in.bytes < kBeyondCachesBytes && !stores_miss)) return;
+  const int64_t rows = (kLookaheadBytes + in.stride_bytes[along] - 1) / in.stride_bytes[along];
+  shape.in.lookahead_bytes = rows * in.stride_bytes[along];
+  if (stores_miss) shape.out.lookahead_bytes = rows * operand.out.stride_bytes[along];
 }
 
 void plan_boxes(const Rotation& call, const Operand& operand, Route& route) {
@@ -33,8 +36,8 @@ void plan_boxes(const Rotation& call, const Operand& operand, Route& route) {
   // The first pass over a box is too quick to hide its reads, so the last one fetches the next box.
   const RotateShape::Side& in = route.shape.in;
   if (operand.normed && operand.in.bytes > kFirstCacheBytes && !is_heads_first(operand)) {
-    route.shape.lookahead_bytes = route.box_heads < route.heads ? route.box_heads * in.head_stride_bytes
-                                                                : route.box_tokens * in.token_stride_bytes;
+    route.shape.in.lookahead_bytes = route.box_heads < route.heads ? route.box_heads * in.head_stride_bytes
+                                                                   : route.box_tokens * in.token_stride_bytes;
   }
 }
 

@@ -62,7 +62,7 @@ inline bool is_heads_first(const Operand& operand) {
 }
 
 // Sets a route's prefetching and streaming.
-void plan_large_operand(const Rotation& call, const Operand& operand, Route& route);
+void plan_large_operand(const Rotation& call, const Operand& operand, bool in_place, Route& route);
 
 // Sets the size of a route's boxes.
 void plan_boxes(const Rotation& call, const Operand& operand, Route& route);
@@ -97,11 +97,8 @@ inline void plan_route(const Rotation& call, const Operand& operand, bool in_pla
                                                    .offset = operand.norm.gain_offset,
                                                    .head_stride_bytes = operand.norm.gain.stride_bytes[2]};
   shape.streaming = false;
-  shape.lookahead_bytes = 0;
-  if (std::max(in.bytes, out.bytes) >= kBeyondCachesBytes) {
-    plan_large_operand(call, operand, route);
-    shape.streaming &= !in_place;
-  }
+  shape.in.lookahead_bytes = shape.out.lookahead_bytes = 0;
+  if (std::max(in.bytes, out.bytes) >= kBeyondOwnCachesBytes) plan_large_operand(call, operand, in_place, route);
   static_assert(2 * kMaxReorderedPairs >= kMaxDeinterleavedSpan);
   route.loop = choose_rotate_loop(call.target, shape);
   route.one_box =

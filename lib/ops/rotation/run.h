@@ -56,7 +56,7 @@ int64_t computed_step_tokens(const Rotation& call, const RotationPlan& plan) {
   // A lone head's phases take as long as memory does. In steps this short, the rows that are on their way arrive
   // meanwhile.
   constexpr int64_t kInFlightBytes = 2048;
-  const bool overlaps = work.heads == 1 && work.sequences == 1 && plan.routes[0].shape.lookahead_bytes != 0;
+  const bool overlaps = work.heads == 1 && work.sequences == 1 && plan.routes[0].shape.in.lookahead_bytes != 0;
   return overlaps ? std::clamp<int64_t>(kInFlightBytes / call.operands[0].in.row_bytes(), 1, most) : most;
 }
 

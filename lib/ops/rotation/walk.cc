@@ -128,8 +128,12 @@ class BoxWalk {
       double squares = sum_in_f64(call_.target, {head.from(unrotated.begin), unrotated.size()}).squares;
       call_.head.for_each_piece<kScratchPairs>([&](const Piece& piece) {
         set_piece(operand_, piece, shape);
-        shape.out = {
-            .type = DType::f32, .token_stride_bytes = 0, .head_stride_bytes = 0, .channel = 0, .partner = piece.pairs};
+        shape.out = {.type = DType::f32,
+                     .token_stride_bytes = 0,
+                     .head_stride_bytes = 0,
+                     .channel = 0,
+                     .partner = piece.pairs,
+                     .lookahead_bytes = 0};
         run_kernel(shape, {.in = head.data,
                            .out = reinterpret_cast<char*>(scratch),
                            .tokens = 1,
