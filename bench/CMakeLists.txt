@@ -12,7 +12,7 @@ set_source_files_properties(loops.cc PROPERTIES COMPILE_OPTIONS -O3)
 posenc_executable(posenc_demo demo.cc)
 target_link_libraries(posenc_demo PRIVATE posenc_timing)
 
-posenc_executable(posenc_bench additive_work.cc main.cc peers.cc rotary_work.cc standard.cc sweep.cc verdicts.cc)
+posenc_executable(posenc_bench additive_work.cc attention_work.cc main.cc peers.cc rotary_work.cc standard.cc sweep.cc verdicts.cc)
 target_link_libraries(posenc_bench PRIVATE posenc_timing CLI11::CLI11)
 target_include_directories(posenc_bench SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})
 target_compile_definitions(posenc_bench PRIVATE POSENC_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

@@ -25,19 +25,19 @@ MutableView buffer(cases::Memory& memory, DType type, const Dims& shape, Placeme
   }
   const int64_t skipped_bytes = std::ssize(memory.buffers()) * kStaggerBytes % kPageBytes +
                                 (placement == Placement::misaligned ? kMisalignment : 0);
-  const int64_t count = skipped_bytes / size_of(type) + made.shape[0] * made.strides[0];
-  const MutableView all = memory.allocate(type, {count}, cases::Memory::Guard::before);
-  const int64_t drawn = std::min(count, kDrawn);
-  reference::write(cases::Dice(memory.buffers().size()).reals(drawn, -1, 1), cases::slice(all, 0, 0, drawn));
-  for (int64_t at = drawn; at < count; at += drawn) {
-    std::memcpy(data_of(all) + at * size_of(type), all.data,
-                static_cast<size_t>(std::min(drawn, count - at) * size_of(type)));
-  }
-  made.data = data_of(all) + skipped_bytes;
+  const int64_t count = made.shape[0] * made.strides[0];
+  made.data =
+      data_of(memory.allocate(DType::i8, {skipped_bytes + size_of(type, count)}, cases::Memory::Guard::before)) +
+      skipped_bytes;
+  const int64_t drawn = std::min(count, kDrawn * block_size(type));
+  reference::write(cases::Dice(memory.buffers().size()).reals(drawn, -1, 1), view(data_of(made), type, {drawn}));
+  for (int64_t at = drawn; at < count; at += drawn)
+    std::memcpy(data_of(made) + size_of(type, at), made.data,
+                static_cast<size_t>(size_of(type, std::min(drawn, count - at))));
   return made;
 }
 
-const char* name_of(DType type) { return type == DType::f32 ? "f32" : type == DType::f16 ? "f16" : "bf16"; }
+const char* name_of(DType type) { return detail::facts_of(type).name; }
 
 const char* name_of(Placement placement) {
   return std::array{"", ", misaligned", ", padded", ", heads first"}[static_cast<int>(placement)];

@@ -23,7 +23,7 @@ const char* name_of(DType type);
 const char* name_of(Placement placement);
 
 bool is_packed(const View& view);
-inline int64_t bytes_of(const View& view) { return view.given() ? cases::element_count(view) * size_of(view.type) : 0; }
+inline int64_t bytes_of(const View& view) { return view.given() ? size_of(view.type, cases::element_count(view)) : 0; }
 inline char* data_of(const View& view) { return static_cast<char*>(const_cast<void*>(view.data)); }
 
 }  // namespace posenc::bench

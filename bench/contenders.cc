@@ -28,8 +28,7 @@ void add_c_contender(Contest& contest, const std::string& in_cpp, const std::fun
                                                 const posenc_status status = run();
                                                 if (status.code != POSENC_OK) throw std::runtime_error(status.message);
                                               })});
-  contest.targets.push_back(
-      {.subject = name, .rivals = {in_cpp}, .speedup = 1 / 1.05, .slack_ns = 10, .work = "the C interface"});
+  contest.targets.push_back(no_slower_from_c(in_cpp));
 }
 
 // Streaming counts only from the size at which it pays with a reader in the loop, as it does in the library.
@@ -57,6 +56,8 @@ Runner unplanned(const Call& call) {
       return repeating([&, encoding = call.rotary_encoding(), options = RotateQkOptions{.threads = kSerial}] {
         must(rotate_qk(encoding, call.positions, x, call.second, options));
       });
+    case Verb::store:
+      return repeating([&, options = call.store_options(kSerial)] { must(store(x.in, x.out, options)); });
     case Verb::encode:
       return repeating([&, encoding = call.row_encoding(), options = call.encode_options(kSerial)] {
         must(encode(encoding, call.positions, x.in, x.out, options));
@@ -113,6 +114,14 @@ void add_other_call(Contest& contest, const char* name, Call other) {
        .on_each_isa = true});
 }
 
+Target no_slower_from_c(const std::string& in_cpp) {
+  return {.subject = in_cpp + " from C",
+          .rivals = {in_cpp},
+          .speedup = 1 / 1.05,
+          .slack_ns = 10,
+          .work = "the C interface"};
+}
+
 void add_c_interface(Contest& contest) { add_c_contender(contest, "posenc", cases::through_c(*contest.call, kSerial)); }
 
 void add_planned_c_interface(Contest& contest) {
@@ -129,7 +138,7 @@ void add_aligned_call(Contest& contest) {
   require_on_each_isa(contest, {.rivals = {"aligned"}, .speedup = 1 / 1.05});
 }
 
-void add_threads(Contest& contest) {
+void add_threads(Contest& contest, const char* work) {
   constexpr int64_t kBytesWorthTwoThreads = int64_t{1} << 19;  // below this, waking a thread outweighs its share
   const Call* call = contest.call.get();
   for (const auto& [name, threads] :
@@ -141,7 +150,7 @@ void add_threads(Contest& contest) {
       {.subject = "posenc by default", .rivals = {"posenc, serial"}, .speedup = 1 / 1.05, .work = "threads"});
   if (size_in_bytes(*call) >= kBytesWorthTwoThreads) {
     contest.targets.push_back(
-        {.subject = "posenc on 2 threads", .rivals = {"posenc, serial"}, .speedup = 1.7, .work = "threads"});
+        {.subject = "posenc on 2 threads", .rivals = {"posenc, serial"}, .speedup = 1.7, .work = work});
   }
 }
 
@@ -154,13 +163,13 @@ std::vector<Transfer> transfers_between(const View& in, const View& out) {
   std::sort(order.begin(), order.end(), [&](int a, int b) { return model.strides[a] < model.strides[b]; });
   for (int64_t row = 0; row < cases::element_count(model) / model.shape[last]; ++row) {
     Transfer next{.from = data_of(in),
-                  .read = in.shape[last] * size_of(in.type),
+                  .read = size_of(in.type, in.shape[last]),
                   .to = data_of(out),
-                  .written = out.shape[last] * size_of(out.type)};
+                  .written = size_of(out.type, out.shape[last])};
     int64_t rest = row;
     for (const int d : order) {
-      next.from += rest % model.shape[d] * in.strides[d] * size_of(in.type);
-      next.to += rest % model.shape[d] * out.strides[d] * size_of(out.type);
+      next.from += size_of(in.type, rest % model.shape[d] * in.strides[d]);
+      next.to += size_of(out.type, rest % model.shape[d] * out.strides[d]);
       rest /= model.shape[d];
     }
     Transfer* previous = transfers.empty() ? nullptr : &transfers.back();

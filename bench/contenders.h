@@ -28,7 +28,9 @@ void add_other_call(Contest& contest, const char* name, cases::Call other);
 void add_c_interface(Contest& contest);
 void add_planned_c_interface(Contest& contest);
 void add_aligned_call(Contest& contest);  // the same call on the same pages, moved back to a cache line's start
-void add_threads(Contest& contest);
+void add_threads(Contest& contest, const char* work = "threads");
+
+Target no_slower_from_c(const std::string& in_cpp);
 
 // The bytes of each row, in the order of the output's memory. One of the views may be left out.
 std::vector<Transfer> transfers_between(const View& in, const View& out);

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "cases/ggml_graph.h"
 #include "peers.h"
 #include "posenc/ggml.h"
@@ -75,6 +77,20 @@ void add_cache_write(Contest& contest, const Call& call) {
   contest.targets.push_back(against("ggml", tokens == 1 ? 20 : 10, "posenc planned"));
 }
 
+void add_quantizing(Contest& contest, const Call& call) {
+  const auto prepare = [&x = call.first](int calls) {
+    const auto graph = std::make_shared<GgmlGraph>();
+    const auto rows = [&](const View& heads) {
+      return graph->wrap(view(heads.data, heads.type, {x.in.shape[1], x.in.shape[2] * x.in.shape[3]}));
+    };
+    for (int i = 0; i < calls; ++i)
+      graph->add(ggml_set_rows(graph->context(), rows(x.out), rows(x.in), graph->wrap(x.slots)));
+    return repeating([graph] { graph->run(); }, calls);
+  };
+  contest.contenders.push_back({.name = "ggml", .prepare = prepare});
+  contest.targets.push_back(against("ggml", 2));
+}
+
 void add_scores(Contest& contest, const Call& call) {
   const View& keys = call.second.in;
   const MutableView rotated = contest.call->memory.allocate(keys.type, {keys.shape, 4}, cases::Memory::Guard::before);
@@ -142,6 +158,7 @@ Runner decoder_layer(cases::Memory& memory, int64_t tokens, bool on_posenc) {
 void add_ggml(Contest& contest) {
   const Call& call = *contest.call;
   const RotateOperand& x = call.first;
+  if (is_fit_to_time() && call.verb == Verb::store && block_size(x.out.type) > 1) return add_quantizing(contest, call);
   if (!is_fit_to_time() || !call.rotary || x.in.type == DType::bf16) return;
   if (call.verb == Verb::scores) {
     if (call.second.in.type != DType::bf16 && x.in.shape[1] == 1) add_scores(contest, call);
@@ -150,6 +167,36 @@ void add_ggml(Contest& contest) {
   } else if ((call.verb == Verb::rotate || call.verb == Verb::shift_rotary) && x.in.type == x.out.type) {
     add_rotation(contest, call);
   }
+}
+
+// As llama.cpp builds it, but with no mask, which could only slow it. Without flash attention, V is kept transposed.
+void add_ggml(Contest& contest, const DecodeStep& step) {
+  if (!is_fit_to_time()) return;
+  const auto [layers, keys, key_heads, width] = step.values.shape;
+  const float scale = 1 / std::sqrt(static_cast<float>(width));
+  const auto add = [&](const char* name, const View& values, bool flash) {
+    const auto prepare = [=, out = contest.call->first.out](int calls) {
+      const auto graph = std::make_shared<GgmlGraph>();
+      ggml_context* ctx = graph->context();
+      ggml_tensor* q = graph->wrap(heads_first(step.queries));
+      for (int layer = 0; layer < calls; ++layer) {
+        const auto of_layer = [&](const View& all) { return graph->wrap(cases::slice(all, 0, layer, 1)); };
+        ggml_tensor* k = of_layer(heads_first(step.keys));
+        ggml_tensor* node = flash ? ggml_flash_attn_ext(ctx, q, k, of_layer(values), nullptr, scale, 0, 0)
+                                  : ggml_mul_mat(ctx, of_layer(values),
+                                                 ggml_soft_max_ext(ctx, ggml_mul_mat(ctx, k, q), nullptr, scale, 0));
+        node->data = data_of(out);
+        graph->add(node);
+      }
+      return repeating([graph] { graph->run(); }, calls);
+    };
+    contest.contenders.push_back(
+        {.name = name, .prepare = prepare, .gives_the_answer = flash && step.queries.shape[1] == 1});
+  };
+  add("ggml", heads_first(step.values), true);
+  contest.targets.push_back(against("ggml", step.ggml_speedup));
+  if (step.values.type == DType::f16)  // the same bytes, read as another shape
+    add("ggml without flash", View(step.values.data, DType::f16, {layers, key_heads, width, keys}), false);
 }
 
 std::vector<Entry> decoder_layer_entries() {

@@ -169,6 +169,48 @@ void add_onnxruntime(Contest& contest) {
   }
 }
 
+// GroupQueryAttention keeps heads first, and appends the newest token in place.
+void add_onnxruntime(Contest& contest, const DecodeStep& step) {
+  if (step.other_speedup == 0 || step.keys.type != DType::f16 || step.queries.shape[1] != 1) return;
+  cases::Memory& memory = contest.call->memory;
+  const auto [layers, keys, key_heads, width] = step.keys.shape;
+  const int64_t heads = step.queries.shape[2];
+  const auto copy = [&](const View& from, const Dims& shape, bool by_head) {
+    const MutableView to = memory.allocate(DType::f16, shape, cases::Memory::Guard::before);
+    must(store(from, by_head ? heads_first(to) : view(data_of(to), to.type, {from.shape, 4})));
+    return to;
+  };
+  const auto newest = [&](const View& all) { return cases::slice(cases::slice(all, 0, 0, 1), 1, keys - 1, 1); };
+  const std::vector<std::pair<std::string, View>> shared = {
+      {"query", copy(step.queries, {1, 1, heads * width}, false)},
+      {"key", copy(newest(step.keys), {1, 1, key_heads * width}, false)},
+      {"value", copy(newest(step.values), {1, 1, key_heads * width}, false)},
+      {"last", memory.holding(DType::i32, {1}, {static_cast<double>(keys - 1)})},
+      {"length", memory.holding(DType::i32, {1}, {static_cast<double>(keys)})}};
+  const Dims shape{layers, key_heads, keys, width};
+  const std::vector<std::pair<std::string, MutableView>> caches = {{"keys", copy(step.keys, shape, true)},
+                                                                   {"values", copy(step.values, shape, true)}};
+  const Model::Attributes attributes{{"num_heads", heads}, {"kv_num_heads", key_heads}};
+  const auto prepare = [=, out = view(contest.call->first.out.data, DType::f32, {1, 1, heads * width})](int calls) {
+    Model model;
+    for (const auto& [name, given] : shared) model.input(name, given);
+    for (int layer = 0; layer < calls; ++layer) {
+      const std::string n = std::to_string(layer);
+      for (const auto& [name, all] : caches) {
+        model.input(name + n, cases::slice(all, 0, layer, 1));
+        model.output("new_" + name + n, cases::slice(all, 0, layer, 1));
+      }
+      model.node("GroupQueryAttention", {"query", "key", "value", "keys" + n, "values" + n, "last", "length"},
+                 {"out" + n, "new_keys" + n, "new_values" + n}, attributes, "com.microsoft");
+    }
+    model.node("Cast", {"out0"}, {"out"}, {{"to", ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT}});
+    model.output("out", out);
+    return model.finish(calls);
+  };
+  contest.contenders.push_back({.name = "ONNX Runtime", .prepare = prepare});
+  contest.targets.push_back(against("ONNX Runtime", step.other_speedup));
+}
+
 std::string describe_onnxruntime() { return Ort::GetVersionString(); }
 
 }  // namespace posenc::bench

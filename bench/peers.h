@@ -17,6 +17,18 @@ void add_ggml(Contest& contest);
 void add_onnxruntime(Contest& contest);
 void add_xnnpack(Contest& contest);
 
+// One decoding step, over so many layers that their caches do not stay in the CPU's. The contest's call is the first
+// layer's. Peers get the queries and the keys already rotated.
+struct DecodeStep {
+  View queries;
+  View keys;  // [layers, keys, key heads, head_dim], as are the values
+  View values;
+  double ggml_speedup;
+  double other_speedup;  // 0: ONNX Runtime has no target here
+};
+void add_ggml(Contest& contest, const DecodeStep& step);
+void add_onnxruntime(Contest& contest, const DecodeStep& step);
+
 std::string describe_ggml();
 std::string describe_onnxruntime();
 std::string describe_xnnpack();

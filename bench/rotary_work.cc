@@ -244,15 +244,13 @@ Entry cache_write(const Heads& s) {
 
 Entry cache_store(const Heads& s) {
   const auto make = [s] {
-    Contest contest{.call = std::make_shared<Call>(rotary_call(Verb::rotate, s))};  // only for its buffers
-    write_to_cache(*contest.call, s.out_type.value_or(s.type));
-    const RotateOperand* x = &contest.call->first;
-    const StoreOptions options{.slots = x->slots, .threads = Threads::serial()};
-    contest.contenders.push_back({.name = "posenc",
-                                  .prepare = ready([x, options] { must(store(x->in, x->out, options)); }),
-                                  .on_each_isa = true});
+    Call call = rotary_call(Verb::store, s);
+    write_to_cache(call, s.out_type.value_or(s.type));
+    Contest contest = contest_of(std::move(call));
+    add_ggml(contest);
     add_cache_floor(contest);
-    contest.targets.push_back({.rivals = {"floor"}, .speedup = 1 / kNearFloor, .slack_ns = kChecksNs});
+    if (block_size(contest.call->first.out.type) == 1)
+      contest.targets.push_back({.rivals = {"floor"}, .speedup = 1 / kNearFloor, .slack_ns = kChecksNs});
     return contest;
   };
   return {.group = "store", .name = sizes_of(s) + ", " + types_of(s), .make = make};

@@ -83,7 +83,7 @@ void add_cache_work(Entries& entries) {
     entries.push_back(with_threads(rotation_of_q_and_k(shaped(tokens, 32, 128), /*key_heads=*/8)));
     entries.push_back(multi_axis_rotation(shaped(tokens, 16, 128)));
     for (const int64_t heads : {8, 32}) entries.push_back(cache_write(shaped(tokens, heads, 128)));
-    for (const DType cached : kTypes)
+    for (const DType cached : {DType::f32, DType::f16, DType::bf16, DType::q8_0, DType::q4_0})
       entries.push_back(cache_store({.tokens = tokens, .heads = 8, .head_dim = 128, .out_type = cached}));
   }
   for (const int64_t tokens : {1024, 8192})
@@ -96,6 +96,34 @@ void add_cache_work(Entries& entries) {
   }
   for (const Schedule schedule : {Schedule::dynamic_ntk, Schedule::yarn, Schedule::llama3, Schedule::longrope})
     entries.push_back(creation(schedule));
+}
+
+void add_attention(Entries& entries) {
+  // Heads, key heads and their size: Llama 3 8B, Llama 3.2 1B, Qwen2.5 0.5B, Qwen3 32B, Gemma 3 1B, SmolLM2 135M,
+  // Qwen3 0.6B, Gemma 2 9B, GPT-2 and Llama 2 7B.
+  const Cache models[] = {{0, 32, 8, 128}, {0, 32, 8, 64},  {0, 14, 2, 64},  {0, 64, 8, 128}, {0, 4, 1, 256},
+                          {0, 9, 3, 64},   {0, 16, 8, 128}, {0, 16, 8, 256}, {0, 12, 12, 64}, {0, 32, 32, 128}};
+  const auto sized = [](Cache model, int64_t keys, DType type = DType::f16) {
+    model.keys = keys;
+    model.type = type;
+    return model;
+  };
+  for (const Cache& model : models) entries.push_back(attention(sized(model, 4096)));
+  for (const Cache& model : {models[0], models[2], models[8]}) {
+    for (const int64_t keys : {32, 256, 1024, 65536}) entries.push_back(attention(sized(model, keys)));
+    for (const DType type : {DType::bf16, DType::q8_0, DType::q4_0})
+      entries.push_back(attention(sized(model, 4096, type)));
+  }
+  entries.push_back(
+      attention({.keys = 4096, .heads = 32, .key_heads = 8, .head_dim = 128, .pairing = Pairing::adjacent}));
+  entries.push_back(attention({.keys = 4096, .heads = 32, .key_heads = 8, .head_dim = 128, .queries = 8}));
+  entries.push_back(attention({.keys = 4096, .heads = 14, .key_heads = 2, .head_dim = 64, .scattered = true}));
+  for (const int64_t run : {1, 256}) entries.push_back(attention_through_a_mask(sized(models[0], 8192), run));
+  for (const int64_t keys : {4096, 32768}) {
+    entries.push_back(attention_on_two_threads(sized(models[4], keys)));
+    entries.push_back(attention_on_two_threads({.keys = keys, .heads = 8, .key_heads = 1, .head_dim = 128}));
+  }
+  for (const bool t5 : {false, true}) entries.push_back(biased_scores(t5, 12, 512));
 }
 
 void add_additive_work(Entries& entries) {
@@ -148,6 +176,7 @@ std::vector<Entry> standard_entries() {
   add_rotation_grid(entries);
   add_single_tokens(entries);
   add_cache_work(entries);
+  add_attention(entries);
   add_additive_work(entries);
   add_input_layers_beside_plain_loop(entries);
   add_misaligned_outputs(entries);

@@ -46,7 +46,25 @@ TokenRows draw_rows(Dice& dice) {
   return s;
 }
 
+Cache draw_cache(Dice& dice) {
+  Cache s{.keys = 0,
+          .heads = dice.pick({1, 2, 3, 4, 5, 6, 8}),
+          .key_heads = spread(dice, 16),
+          .head_dim = dice.pick({64, 80, 96, 128, 192, 256}),
+          .type = dice.pick({DType::f16, DType::f16, DType::bf16, DType::q8_0, DType::q4_0}),
+          .pairing = dice.pick({Pairing::half, Pairing::adjacent}),
+          .queries = dice.pick({1, 1, 1, 1, 3, 12}),
+          .placement = dice.pick(
+              {Placement::packed, Placement::packed, Placement::misaligned, Placement::padded, Placement::heads_first}),
+          .scattered = dice.one_in(5)};
+  s.heads *= s.key_heads;
+  s.keys = 31 + 32 * spread(dice, 500);
+  if (s.head_dim % block_size(s.type) != 0) s.type = DType::f16;
+  return s;
+}
+
 Entry draw_entry(Dice& dice) {
+  if (dice.one_in(4)) return attention(draw_cache(dice));
   Heads heads = draw_heads(dice);
   TokenRows rows = draw_rows(dice);
   const int64_t kind = dice.between(0, 19);
@@ -76,7 +94,8 @@ std::vector<Entry> sweep_entries(uint64_t seed, int count) {
   entries.reserve(static_cast<size_t>(count));
   for (int i = 0; i < count; ++i) {
     Dice dice(seed << 20 | static_cast<uint64_t>(i));
-    entries.push_back(i % 4 == 0 ? with_threads(draw_entry(dice)) : draw_entry(dice));
+    const Entry entry = draw_entry(dice);
+    entries.push_back(i % 4 == 0 ? with_threads(entry) : entry);
   }
   return entries;
 }

@@ -37,6 +37,25 @@ Entry cache_shift(const Heads& shape);
 Entry key_scores(const Heads& keys, int64_t query_heads);
 Entry creation(Schedule schedule);
 
+// attention_work.cc
+
+struct Cache {
+  int64_t keys;
+  int64_t heads;
+  int64_t key_heads;
+  int64_t head_dim;
+  DType type = DType::f16;
+  Pairing pairing = Pairing::half;
+  int64_t queries = 1;
+  Placement placement = Placement::packed;
+  bool scattered = false;  // positions in any order
+};
+
+Entry attention(const Cache& shape);
+Entry attention_on_two_threads(const Cache& shape);
+Entry attention_through_a_mask(const Cache& shape, int64_t run);  // one run of keys in eight is visible
+Entry biased_scores(bool t5, int64_t heads, int64_t tokens);
+
 // additive_work.cc
 
 struct TokenRows {

@@ -1,6 +1,6 @@
 set(kernels
   kernels/rotate.cc kernels/combine.cc kernels/scores.cc kernels/layer_norm.cc kernels/phasors.cc kernels/sum.cc
-  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc)
+  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc kernels/quantize.cc kernels/softmax.cc kernels/values.cc kernels/bias.cc)
 # The kernels unroll by hand. At -O3 the compiler's own copies of each loop make them larger and no faster.
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
@@ -11,10 +11,11 @@ posenc_library(posenc ${kernels}
   frequency/axes.cc frequency/frequencies.cc frequency/presets.cc frequency/rotary.cc frequency/schedules.cc
   frequency/sinusoid.cc
   ops/embed.cc ops/encode.cc ops/locate.cc ops/reorder.cc ops/rotate.cc ops/rotate_plan.cc ops/scores.cc ops/shift.cc
-  ops/store.cc ops/table.cc
+  ops/store.cc ops/table.cc ops/attend.cc ops/add_bias.cc ops/bias_encodings.cc
+  ops/attention/check.cc ops/attention/panel.cc ops/common/key_scorer.cc
   ops/common/phases.cc ops/common/sinusoid_rows.cc ops/input_layer/check.cc ops/input_layer/walk.cc
   ops/rotation/check.cc ops/rotation/plan.cc ops/rotation/walk.cc
-  adapters/c_encodings.cc adapters/c_operations.cc adapters/c_structs.cc)
+  adapters/c_attention.cc adapters/c_encodings.cc adapters/c_operations.cc adapters/c_structs.cc)
 target_link_libraries(posenc PRIVATE $<BUILD_INTERFACE:${POSENC_HWY}> $<INSTALL_INTERFACE:posenc::highway>)
 if(POSENC_OPENMP)
   target_link_libraries(posenc PRIVATE OpenMP::OpenMP_CXX)
@@ -30,7 +31,8 @@ target_compile_options(posenc PRIVATE -fno-plt) # lazy binding would take 3 KiB 
 target_include_directories(posenc SYSTEM PRIVATE $<TARGET_PROPERTY:${POSENC_HWY},INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
 
-posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/rotary.cc)
+posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/attention.cc
+  reference/rotary.cc)
 target_link_libraries(posenc_reference PUBLIC posenc)
 
 if(POSENC_CONFIG)

@@ -122,7 +122,8 @@ TEST_CASE("compare() misses nothing") {
 
 TEST_CASE("NaN and infinity reach only the outputs that depend on them") {
   for_drawn_calls(1000, 20, [](const Call& call) {
-    const View& in = call.verb == Verb::scores ? call.second.in : call.first.in;
+    const bool in_keys = call.verb == Verb::scores || call.verb == Verb::attend;
+    const View& in = in_keys ? call.second.in : call.first.in;
     if (!in.given() || in.type == DType::i8) return;
     Values values = read(in);
     values[values.size() / 2] = values.size() % 2 == 0 ? NAN : INFINITY;

@@ -26,7 +26,7 @@ enum {
   POSENC_NO_ROTARY,
   POSENC_OUT_OF_MEMORY
 };
-enum { POSENC_F32, POSENC_F16, POSENC_BF16, POSENC_F64, POSENC_I8, POSENC_I32, POSENC_I64 };
+enum { POSENC_F32, POSENC_F16, POSENC_BF16, POSENC_F64, POSENC_I8, POSENC_I32, POSENC_I64, POSENC_Q8_0, POSENC_Q4_0 };
 enum {
   POSENC_POSITIONS_STARTING_AT,
   POSENC_POSITIONS_CONSTANT,
@@ -128,6 +128,7 @@ POSENC_API posenc_status posenc_set_isa(const char* name);
 
 typedef struct posenc_sinusoid posenc_sinusoid;
 typedef struct posenc_rotary posenc_rotary;
+typedef struct posenc_bias posenc_bias;
 
 typedef struct posenc_sinusoid_spec {
   size_t size;
@@ -205,6 +206,11 @@ POSENC_API double posenc_query_scale_at(posenc_query_scale scale, int64_t positi
 POSENC_API posenc_status posenc_rotary_from_config(const char* json, size_t bytes, int64_t layer, int64_t length,
                                                    const char* family, posenc_rotary** rotary);
 
+POSENC_API posenc_status posenc_alibi_create(int64_t heads, double max_bias, posenc_bias** bias);
+POSENC_API posenc_status posenc_t5_bias_create(const posenc_view* table, int64_t max_distance, int32_t bidirectional,
+                                               posenc_bias** bias);
+POSENC_API void posenc_bias_destroy(posenc_bias* bias);
+
 /* For encode and embed: a sinusoid, a borrowed table, or `none`. */
 typedef struct posenc_row_encoding {
   size_t size;
@@ -224,6 +230,15 @@ typedef struct posenc_rotary_encoding {
   int32_t span;    /* of the tables; POSENC_UNSET means leading */
 } posenc_rotary_encoding;
 
+/* For attend: exactly one of these. */
+typedef struct posenc_attend_encoding {
+  size_t size;
+  const posenc_rotary_encoding* rotary;
+  const posenc_bias* bias;
+  int32_t none; /* 1: the keys are already rotated, or the layer has no encoding */
+} posenc_attend_encoding;
+
+POSENC_API void posenc_attend_encoding_init(posenc_attend_encoding* encoding);
 POSENC_API void posenc_row_encoding_init(posenc_row_encoding* encoding, const posenc_sinusoid* sinusoid);
 POSENC_API void posenc_rotary_encoding_init(posenc_rotary_encoding* encoding, const posenc_rotary* rotary);
 
@@ -305,6 +320,25 @@ typedef struct posenc_scores_options {
   posenc_threads threads;
 } posenc_scores_options;
 
+typedef struct posenc_add_bias_options {
+  size_t size;
+  posenc_threads threads;
+} posenc_add_bias_options;
+
+typedef struct posenc_attend_options {
+  size_t size;
+  int32_t has_scale; /* 0: the encoding's default */
+  float scale;
+  int32_t causal; /* 0, 1, or POSENC_UNSET for the encoding's default */
+  int64_t window;
+  posenc_view lengths;
+  posenc_view mask;
+  float soft_cap;
+  posenc_view sinks;
+  posenc_view workspace;
+  posenc_threads threads;
+} posenc_attend_options;
+
 POSENC_API void posenc_table_options_init(posenc_table_options* options);
 POSENC_API void posenc_encode_options_init(posenc_encode_options* options);
 POSENC_API void posenc_embed_options_init(posenc_embed_options* options);
@@ -313,6 +347,8 @@ POSENC_API void posenc_store_options_init(posenc_store_options* options);
 POSENC_API void posenc_shift_options_init(posenc_shift_options* options);
 POSENC_API void posenc_locate_options_init(posenc_locate_options* options);
 POSENC_API void posenc_scores_options_init(posenc_scores_options* options);
+POSENC_API void posenc_add_bias_options_init(posenc_add_bias_options* options);
+POSENC_API void posenc_attend_options_init(posenc_attend_options* options);
 
 /* Operations */
 
@@ -347,6 +383,14 @@ POSENC_API posenc_status posenc_shift_rotary(const posenc_rotary* rotary, const 
 POSENC_API posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc_positions* key_positions,
                                        const posenc_view* queries, const posenc_view* keys, const posenc_view* out,
                                        const posenc_scores_options* options);
+POSENC_API posenc_status posenc_add_bias(const posenc_bias* bias, const posenc_positions* query_positions,
+                                         const posenc_positions* key_positions, const posenc_view* in,
+                                         const posenc_view* out, const posenc_add_bias_options* options);
+POSENC_API posenc_status posenc_attend(const posenc_attend_encoding* encoding, const posenc_positions* query_positions,
+                                       const posenc_positions* key_positions, const posenc_view* queries,
+                                       const posenc_view* keys, const posenc_view* values, const posenc_view* out,
+                                       const posenc_attend_options* options);
+POSENC_API int64_t posenc_attend_workspace_bytes(const posenc_view* out, int64_t keys);
 POSENC_API posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* rows,
                                        const posenc_view* found, const posenc_locate_options* options);
 POSENC_API posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in, const posenc_view* out,
@@ -391,6 +435,9 @@ POSENC_API void posenc_store_options_init_sized(posenc_store_options* options, s
 POSENC_API void posenc_shift_options_init_sized(posenc_shift_options* options, size_t size);
 POSENC_API void posenc_locate_options_init_sized(posenc_locate_options* options, size_t size);
 POSENC_API void posenc_scores_options_init_sized(posenc_scores_options* options, size_t size);
+POSENC_API void posenc_add_bias_options_init_sized(posenc_add_bias_options* options, size_t size);
+POSENC_API void posenc_attend_options_init_sized(posenc_attend_options* options, size_t size);
+POSENC_API void posenc_attend_encoding_init_sized(posenc_attend_encoding* encoding, size_t size);
 POSENC_API void posenc_row_encoding_init_sized(posenc_row_encoding* encoding, size_t size,
                                                const posenc_sinusoid* sinusoid);
 POSENC_API void posenc_rotary_encoding_init_sized(posenc_rotary_encoding* encoding, size_t size,
@@ -411,6 +458,9 @@ POSENC_API posenc_positions posenc_constant_real(double position);
 #define posenc_shift_options_init(p) posenc_shift_options_init_sized(p, sizeof(posenc_shift_options))
 #define posenc_locate_options_init(p) posenc_locate_options_init_sized(p, sizeof(posenc_locate_options))
 #define posenc_scores_options_init(p) posenc_scores_options_init_sized(p, sizeof(posenc_scores_options))
+#define posenc_add_bias_options_init(p) posenc_add_bias_options_init_sized(p, sizeof(posenc_add_bias_options))
+#define posenc_attend_options_init(p) posenc_attend_options_init_sized(p, sizeof(posenc_attend_options))
+#define posenc_attend_encoding_init(p) posenc_attend_encoding_init_sized(p, sizeof(posenc_attend_encoding))
 #define posenc_row_encoding_init(p, s) posenc_row_encoding_init_sized(p, sizeof(posenc_row_encoding), s)
 #define posenc_rotary_encoding_init(p, r) posenc_rotary_encoding_init_sized(p, sizeof(posenc_rotary_encoding), r)
 #define posenc_rotary_from_config(...) posenc_rotary_from_config_sized(sizeof(posenc_rotary_spec), __VA_ARGS__)

@@ -74,7 +74,8 @@ struct EmbedOptions {
 };
 
 // out = dropout(norm(combine(scale * weights[id] + type, PE))), in one pass. For complex output the norm and the
-// dropout act on the amplitude. weights: [vocab, d], a value type or int8. ids: [tokens] or [batch, tokens].
+// dropout act on the amplitude. weights: [vocab, d], a value type, int8, q8_0 or q4_0. ids: [tokens] or [batch,
+// tokens].
 POSENC_API Status embed(detail::RowArgument encoding, const Positions& positions, const View& weights, const View& ids,
                         const MutableView& out, const EmbedOptions& options = {}) noexcept;
 

@@ -2,6 +2,8 @@
 
 // Positional encodings for CPU inference. Every operation reads verb(encoding, positions, inputs..., output, options).
 
+#include "posenc/attend.h"
+#include "posenc/bias.h"
 #include "posenc/encode.h"
 #include "posenc/isa.h"
 #include "posenc/locate.h"

@@ -15,12 +15,12 @@ namespace posenc::reference {
 // One entry for each element of an output, in row-major order.
 struct Expected {
   std::vector<double> values;
-  std::vector<double> bounds;  // the promised error, before rounding to a 16-bit type
+  std::vector<double> bounds;  // the promised error, before rounding to a narrower type
 };
 
 struct Deviation {
   double error = 0;   // the largest absolute error
-  double ratio = 0;   // the largest error, less the rounding to a 16-bit type, as a share of its bound
+  double ratio = 0;   // the largest error, less the rounding to a narrower type, as a share of its bound
   int64_t index = 0;  // the element with that ratio
 
   bool ok() const { return ratio <= 1; }
@@ -43,10 +43,16 @@ POSENC_API Expected shift(const Sinusoid& sinusoid, const Positions& distances, 
 POSENC_API Expected shift(const Rotary& rotary, const Positions& distances, const View& in);
 POSENC_API Expected scores(detail::RotaryArgument encoding, const Positions& key_positions, const View& queries,
                            const View& keys, const ScoresOptions& options = {});
+POSENC_API Expected add_bias(const RelativeBias& bias, const Positions& query_positions, const Positions& key_positions,
+                             const View& in);
+POSENC_API Expected attend(detail::AttendArgument encoding, const Positions& query_positions,
+                           const Positions& key_positions, const View& queries, const View& keys, const View& values,
+                           const AttendOptions& options = {});
 // The positions of highest cosine similarity, found by trying all in [0, limit), and those similarities.
 POSENC_API std::array<Expected, 2> locate(const Sinusoid& sinusoid, const View& rows, int64_t limit);
 
-// The elements of a view of any type, in row-major order. Writing rounds once, to nearest even.
+// The elements of a view of any type, in row-major order. Writing rounds once, to nearest even, or
+// quantizes as ggml's reference does.
 POSENC_API std::vector<double> read(const View& view);
 POSENC_API void write(const std::vector<double>& values, const MutableView& view);
 

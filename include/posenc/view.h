@@ -15,19 +15,30 @@ struct bf16 {
   uint16_t bits;
 };
 
-enum class DType : int32_t { f32, f16, bf16, f64, i8, i32, i64 };
+// q8_0 and q4_0 are ggml's: blocks of 32 values that share an f16 scale. Their shapes and strides count values, in
+// whole blocks.
+enum class DType : int32_t { f32, f16, bf16, f64, i8, i32, i64, q8_0, q4_0 };
 
 namespace detail {
 struct TypeFacts {
   const char* name;
-  int32_t bytes;
-  bool is_value;  // the kernels read and write it
+  int16_t bytes;  // of an element, or of a block
+  int16_t alignment;
+  int16_t block_shift;  // log2 of the values in a block
 };
-inline constexpr TypeFacts kTypeFacts[] = {{"f32", 4, true}, {"f16", 2, true},  {"bf16", 2, true}, {"f64", 8, false},
-                                           {"i8", 1, false}, {"i32", 4, false}, {"i64", 8, false}};
+inline constexpr TypeFacts kTypeFacts[] = {{"f32", 4, 4, 0}, {"f16", 2, 2, 0},   {"bf16", 2, 2, 0},
+                                           {"f64", 8, 8, 0}, {"i8", 1, 1, 0},    {"i32", 4, 4, 0},
+                                           {"i64", 8, 8, 0}, {"q8_0", 34, 2, 5}, {"q4_0", 18, 2, 5}};
+constexpr const TypeFacts& facts_of(DType type) { return kTypeFacts[static_cast<int>(type)]; }
 }  // namespace detail
 
-constexpr int64_t size_of(DType type) { return detail::kTypeFacts[static_cast<int>(type)].bytes; }
+// The values in a block: 1, unless the type is quantized.
+constexpr int64_t block_size(DType type) { return int64_t{1} << detail::facts_of(type).block_shift; }
+// The bytes of an element or a block, and of so many values.
+constexpr int64_t size_of(DType type) { return detail::facts_of(type).bytes; }
+constexpr int64_t size_of(DType type, int64_t values) {
+  return values * size_of(type) >> detail::facts_of(type).block_shift;
+}
 
 inline constexpr int kMaxRank = 4;
 inline constexpr int64_t kMaxChannels = 65536;

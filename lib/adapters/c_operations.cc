@@ -1,46 +1,14 @@
-// The C interface: views, options and the verbs.
+// The C interface: views, and the verbs that make or move encodings.
 
-#include <bit>
-#include <cstddef>
-
-#include "adapters/c_types.h"
+#include "adapters/c_arguments.h"
 
 namespace posenc::c {
 namespace {
 
-static_assert(offsetof(posenc_view, rank) == offsetof(View, rank) &&
-              offsetof(posenc_view, strides) == offsetof(View, strides));
+using c::from_c;
+using c::with_encoding;
 
-MutableView from_c(const posenc_view& view) { return std::bit_cast<MutableView>(view); }
 Dropout from_c(const posenc_dropout& d) { return {d.p, d.seed, d.sequence_offset, d.token_offset, d.channel_offset}; }
-
-Threads from_c(const posenc_threads& threads) {
-  if (threads.kind == POSENC_THREADS_AUTOMATIC) return {};
-  return threads.kind == POSENC_THREADS_OPENMP ? Threads::openmp(threads.count)
-                                               : Threads::part(threads.index, threads.count);
-}
-
-// A real first position keeps its whole part in `first`, and the bits of its fraction in the unused view.
-posenc_positions real_positions(int32_t kind, double first) {
-  const Positions parts = Positions::constant(first);
-  posenc_positions positions{.kind = kind, .first = parts.first(), .values = {}};
-  positions.values.shape[0] = std::bit_cast<int64_t>(parts.fraction());
-  return positions;
-}
-double real_first(const posenc_positions& positions) {
-  return static_cast<double>(positions.first) + std::bit_cast<double>(positions.values.shape[0]);
-}
-
-Positions from_c(const posenc_positions& positions) {
-  switch (positions.kind) {
-    case POSENC_POSITIONS_STARTING_AT: return Positions::starting_at(positions.first);
-    case POSENC_POSITIONS_CONSTANT: return Positions::constant(positions.first);
-    case POSENC_POSITIONS_OF: return Positions::of(from_c(positions.values));
-    case POSENC_POSITIONS_AXES: return Positions::axes(from_c(positions.values));
-    case POSENC_POSITIONS_STARTING_AT_REAL: return Positions::starting_at(real_first(positions));
-    default: return Positions::constant(real_first(positions));
-  }
-}
 
 template <class Options>
 std::optional<RmsNorm> norm_of(const Options& o) {
@@ -57,20 +25,11 @@ ShiftOptions from_c(const posenc_shift_options& o) {
   return {static_cast<Combine>(o.combine), from_c(o.frequencies), from_c(o.ids), from_c(o.threads)};
 }
 
-// Each calls verb(encoding) with the encoding that the struct describes.
+// Calls verb(encoding) with the encoding that the struct describes.
 template <class Verb>
 posenc_status with_encoding(const posenc_row_encoding& e, const Verb& verb) {
   if (e.sinusoid != nullptr) return to_c(verb(e.sinusoid->value));
   return to_c(e.none != 0 ? verb(std::nullopt) : verb(PositionTable{from_c(e.table), e.table_offset}));
-}
-
-template <class Verb>
-posenc_status with_encoding(const posenc_rotary_encoding& e, const Verb& verb) {
-  if (e.rotary != nullptr) return to_c(verb(e.rotary->value));
-  return to_c(verb(CosSinTable{.cos = from_c(e.cos),
-                               .sin = from_c(e.sin),
-                               .pairing = e.pairing == POSENC_UNSET ? Pairing::half : static_cast<Pairing>(e.pairing),
-                               .span = e.span == POSENC_UNSET ? Span::leading : static_cast<Span>(e.span)}));
 }
 
 // What is wrong with k_options, given that q_options speak for both.
@@ -260,18 +219,6 @@ posenc_status posenc_shift_rotary(const posenc_rotary* rotary, const posenc_posi
   const Completed whole_options(options);
   POSENC_NEED(rotary, in, out, distances, options);
   return to_c(shift(rotary->value, from_c(*distances), from_c(*in), from_c(*out), from_c(*options)));
-}
-
-posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc_positions* key_positions,
-                            const posenc_view* queries, const posenc_view* keys, const posenc_view* out,
-                            const posenc_scores_options* options) {
-  const Completed whole_encoding(encoding);
-  const Completed whole_options(options);
-  POSENC_NEED(encoding, queries, keys, out, key_positions, options);
-  return with_encoding(*encoding, [&](detail::RotaryArgument e) {
-    return scores(e, from_c(*key_positions), from_c(*queries), from_c(*keys), from_c(*out),
-                  {options->scale, from_c(options->threads)});
-  });
 }
 
 posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* rows, const posenc_view* found,

@@ -72,6 +72,13 @@ void(posenc_rotary_encoding_init)(posenc_rotary_encoding* encoding, const posenc
   posenc_rotary_encoding_init_sized(encoding, POSENC_SIZE_THROUGH(posenc_rotary_encoding, span), rotary);
 }
 
+void posenc_attend_encoding_init_sized(posenc_attend_encoding* encoding, size_t size) {
+  write_sized(encoding, size, kDefaults<posenc_attend_encoding>);
+}
+void(posenc_attend_encoding_init)(posenc_attend_encoding* encoding) {
+  posenc_attend_encoding_init_sized(encoding, POSENC_SIZE_THROUGH(posenc_attend_encoding, none));
+}
+
 // Each of these structs first ended with `threads`.
 // NOLINTBEGIN(bugprone-macro-parentheses): Options is a type
 #define POSENC_DEFINE_INIT(Options)                                                                            \
@@ -86,3 +93,5 @@ POSENC_DEFINE_INIT(posenc_store_options)
 POSENC_DEFINE_INIT(posenc_shift_options)
 POSENC_DEFINE_INIT(posenc_locate_options)
 POSENC_DEFINE_INIT(posenc_scores_options)
+POSENC_DEFINE_INIT(posenc_add_bias_options)
+POSENC_DEFINE_INIT(posenc_attend_options)

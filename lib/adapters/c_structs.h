@@ -22,10 +22,11 @@ inline constexpr T kDefaults = [] {
   T fields{};
   fields.size = sizeof fields;
   if constexpr (requires { fields.threads; }) fields.threads.count = 1;
-  if constexpr (requires { fields.scale; }) fields.scale = 1;
+  if constexpr (requires { fields.scale; } && !requires { fields.has_scale; }) fields.scale = 1;
   if constexpr (requires { fields.norm_bias; }) fields.norm_epsilon = LayerNorm().epsilon;
   if constexpr (requires { fields.norm_gain_offset; }) fields.norm_epsilon = RmsNorm().epsilon;
   if constexpr (requires { fields.cos; }) fields.pairing = fields.span = POSENC_UNSET;
+  if constexpr (requires { fields.causal; }) fields.causal = POSENC_UNSET;
   return fields;
 }();
 
@@ -95,6 +96,16 @@ inline const char* fault_in(const posenc_embed_options& options) {
   return options.norm_epsilon != kDefaults<posenc_embed_options>.norm_epsilon && options.norm_epsilon != 0
              ? "has a norm_epsilon, but has_norm is 0"
              : nullptr;
+}
+
+inline const char* fault_in(const posenc_attend_options& options) {
+  if (options.causal < POSENC_UNSET || options.causal > 1) return "has a causal that is not 0, 1 or POSENC_UNSET";
+  return options.has_scale == 0 && options.scale != 0 ? "has a scale, but has_scale is 0" : nullptr;
+}
+
+inline const char* fault_in(const posenc_attend_encoding& encoding) {
+  const int given = (encoding.rotary ? 1 : 0) + (encoding.bias ? 1 : 0) + (encoding.none ? 1 : 0);
+  return given == 1 ? nullptr : "must have exactly one of rotary, bias and none";
 }
 
 const char* fault_in(const posenc_row_encoding& encoding);

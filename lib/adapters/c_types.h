@@ -18,6 +18,10 @@ struct posenc_rotary {
   posenc_rotary_spec spec = {};  // points into value
 };
 
+struct posenc_bias {
+  posenc::RelativeBias value;
+};
+
 struct posenc_rotate_plan {
   posenc::RotatePlan value;
 };

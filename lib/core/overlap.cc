@@ -43,7 +43,8 @@ bool writable_in_any_order(Status& status, const Tensor& out) {
     if (out.stride_bytes[d] < reach) {
       return refuse(status, StatusCode::overlap,
                     "%s overlaps itself: a stride of %" PRId64 " must be at least %" PRId64, out.name,
-                    out.stride_bytes[d] / size_of(out.type), reach / size_of(out.type));
+                    out.stride_bytes[d] / size_of(out.type) * block_size(out.type),
+                    reach / size_of(out.type) * block_size(out.type));
     }
   }
   return true;

@@ -41,9 +41,14 @@ struct Rows {
     return reinterpret_cast<T*>(data + (index ? index[r] : r) * stride_bytes);
   }
 
-  // The same rows, beginning at a later channel. Absent rows stay absent.
+  // The rows from row r on.
+  Rows starting_at(int64_t r) const {
+    return {index ? data : row(r), stride_bytes, type, streaming, index ? index + r : nullptr};
+  }
+
+  // The same rows, beginning at a later channel, which starts a block. Absent rows stay absent.
   Rows from(int64_t channel) const {
-    return {data ? data + channel * size_of(type) : nullptr, stride_bytes, type, streaming, index};
+    return {data ? data + size_of(type, channel) : nullptr, stride_bytes, type, streaming, index};
   }
 };
 

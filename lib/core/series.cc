@@ -103,7 +103,8 @@ bool check_position_run(Status& status, const char* name, const Positions& posit
   }
   if (first < allowed.low || first > allowed.high) return refuse_position(status, name, 0, first, allowed);
   if (fraction != 0 && rule.integers_only) {
-    return refuse_value(status, name, static_cast<double>(first) + fraction, "an integer, to pick a table's row");
+    return refuse_value(status, name, static_cast<double>(first) + fraction,
+                        "an integer, to pick a table's row or a bias");
   }
   const int64_t steps = positions.kind() == Positions::Kind::starting_at ? tokens - 1 : 0;
   const int64_t room = allowed.high - first;

@@ -40,9 +40,8 @@ double reach_bytes(const View& view) {
 
 bool check_pointer(Status& status, const char* name, const void* data, DType type, bool may_be_null) {
   if (data == nullptr && !may_be_null) return refuse(status, kInvalid, "%s is a null pointer", name);
-  return reinterpret_cast<uintptr_t>(data) % static_cast<uintptr_t>(size_of(type)) == 0 ||
-         refuse(status, kInvalid, "%s is at %p, which is not aligned for %s", name, data,
-                kTypeFacts[static_cast<int>(type)].name);
+  return reinterpret_cast<uintptr_t>(data) % static_cast<uintptr_t>(facts_of(type).alignment) == 0 ||
+         refuse(status, kInvalid, "%s is at %p, which is not aligned for %s", name, data, facts_of(type).name);
 }
 
 bool check_view(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
@@ -72,6 +71,31 @@ bool check_view(Status& status, const char* name, const View& view, const Form& 
                   view.strides[last]);
   }
   return reach_bytes(view) < kTooManyBytes || refuse(status, kInvalid, "%s has strides whose reach overflows", name);
+}
+
+bool read_quantized(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
+  if (view.rank < form.min_rank || view.rank > form.max_rank) return check_view(status, name, view, form, out);
+  const TypeFacts& facts = facts_of(view.type);
+  const int64_t block = block_size(view.type);
+  const int last = view.rank - 1;
+  View blocks = view;
+  int64_t ragged = 0;
+  for (int d = 0; d <= last; ++d) {
+    int64_t& values = d == last ? blocks.shape[d] : blocks.strides[d];
+    if (d == last || view.shape[d] > 1) ragged |= values & (block - 1);
+    values >>= facts.block_shift;
+  }
+  const bool plain = pad_view(blocks, form, out);
+  out.shape[kMaxRank - 1] = view.shape[last];
+  if (!plain && !check_view(status, name, view, form, out)) return false;
+  if (view.shape[last] % block != 0) {
+    return refuse(status, kInvalid, "%s has %" PRId64 " channels; they must fill %s's blocks of %" PRId64, name,
+                  view.shape[last], facts.name, block);
+  }
+  return ragged == 0 ||
+         refuse(status, kInvalid,
+                "%s has a stride that is no multiple of %s's blocks of %" PRId64 "; strides count values", name,
+                facts.name, block);
 }
 
 Refused refuse_shape(Status& status, const Tensor& tensor, const Tensor& model) {

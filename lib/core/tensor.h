@@ -15,14 +15,12 @@ constexpr Types bit(DType type) { return 1U << static_cast<int>(type); }
 constexpr bool is_among(DType type, Types types) {
   return static_cast<unsigned>(type) < 32 && (types & bit(type)) != 0;
 }
-inline constexpr Types kAnyType = (1U << std::size(kTypeFacts)) - 1;
-inline constexpr Types kValues = [] {
-  Types values = 0;
-  for (size_t i = 0; i < std::size(kTypeFacts); ++i) values |= kTypeFacts[i].is_value ? 1U << i : 0;
-  return values;
-}();
+inline constexpr Types kValues = bit(DType::f32) | bit(DType::f16) | bit(DType::bf16);
+inline constexpr Types kQuantized = bit(DType::q8_0) | bit(DType::q4_0);
+inline constexpr Types kCached = kValues | kQuantized;  // what a cache may hold
+inline constexpr Types kUnquantized = ((1U << std::size(kTypeFacts)) - 1) & ~kQuantized;
 inline constexpr Types kFloat = bit(DType::f32);
-inline constexpr Types kWeights = kValues | bit(DType::i8);
+inline constexpr Types kWeights = kCached | bit(DType::i8);
 inline constexpr Types kIntegers = bit(DType::i32) | bit(DType::i64);
 inline constexpr Types kNumbers = kIntegers | bit(DType::f32) | bit(DType::f64);
 
@@ -37,6 +35,8 @@ struct Form {
 inline constexpr Form kTokenRows{kValues, 2, 3, "[batch, tokens, channels] or [tokens, channels]"};
 inline constexpr Form kComplexPlanes{kValues, 4, 4, "[2, batch, tokens, channels]"};
 inline constexpr Form kHeads{kValues, 3, 4, "[batch, tokens, heads, channels] or [tokens, heads, channels]"};
+inline constexpr Form kScores{kValues, 3, 4, "[batch, queries, heads, keys] or [queries, heads, keys]"};
+inline constexpr Form kCachedHeads{kCached, 3, 4, kHeads.text};
 
 // A view that passed its checks, padded in front to four dimensions. It has no initializers, because zeroing one
 // costs as much as checking it; Tensor{} is the absent one.
@@ -51,7 +51,7 @@ struct Tensor {
   int64_t bytes;                   // from the first byte to past the last; 0 when empty
 
   int64_t width() const { return shape[3]; }
-  int64_t row_bytes() const { return width() * size_of(type); }
+  int64_t row_bytes() const { return size_of(type, width()); }
   bool empty() const { return bytes == 0; }
   int64_t payload() const { return empty() ? 0 : shape[0] * shape[1] * shape[2] * row_bytes(); }
 
@@ -84,7 +84,8 @@ bool check_pointer(Status& status, const char* name, const void* data, DType typ
 
 POSENC_COLD Refused refuse_size(Status& status, const Tensor& tensor, int dimension, const char* unit, int64_t wanted);
 
-// Fills `out`, and returns whether the view is plainly right. If not, it may still pass check_view().
+// Fills `out`, and returns whether the view is plainly right. If not, it may still pass check_view(). For a quantized
+// type, the view's last size and its other strides count blocks.
 template <int kRank>
 bool pad_view(const View& view, Tensor& out) {
   // Sizes and strides within these stay below kTooManyBytes, in product and in reach.
@@ -114,7 +115,7 @@ bool pad_view(const View& view, Tensor& out) {
   out.row_major = row_major;
   out.streaming = false;
   out.bytes = static_cast<int64_t>(bytes);
-  const uint64_t misaligned = reinterpret_cast<uintptr_t>(view.data) & (size - 1);
+  const uint64_t misaligned = reinterpret_cast<uintptr_t>(view.data) & (facts_of(view.type).alignment - 1U);
   return (last_indices >> kPlainSizeBits | strides >> kPlainStrideBits | misaligned) == 0 && view.data != nullptr &&
          view.strides[kRank - 1] == 1;
 }
@@ -122,14 +123,22 @@ bool pad_view(const View& view, Tensor& out) {
 // Every check of a view, with a message for each fault. It marks `out` as empty if it is.
 POSENC_COLD bool check_view(Status& status, const char* name, const View& view, const Form& form, Tensor& out);
 
-inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
+// The same for a view of any rank that the form allows.
+inline bool pad_view(const View& view, const Form& form, Tensor& out) {
   const auto has_rank = [&](int rank) { return rank >= form.min_rank && rank <= form.max_rank && view.rank == rank; };
+  return has_rank(4)   ? pad_view<4>(view, out)
+         : has_rank(3) ? pad_view<3>(view, out)
+         : has_rank(2) ? pad_view<2>(view, out)
+                       : has_rank(1) && pad_view<1>(view, out);
+}
+
+POSENC_NOINLINE bool read_quantized(Status& status, const char* name, const View& view, const Form& form, Tensor& out);
+
+inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
   out.name = name;
-  const bool plain = is_among(view.type, form.types) && (has_rank(4)   ? pad_view<4>(view, out)
-                                                         : has_rank(3) ? pad_view<3>(view, out)
-                                                         : has_rank(2) ? pad_view<2>(view, out)
-                                                                       : has_rank(1) && pad_view<1>(view, out));
-  return plain || check_view(status, name, view, form, out);
+  if (is_among(view.type, form.types & kUnquantized) && pad_view(view, form, out)) return true;
+  return is_among(view.type, form.types & kQuantized) ? read_quantized(status, name, view, form, out)
+                                                      : check_view(status, name, view, form, out);
 }
 
 // Leaves `out` absent when the view is not given.
@@ -156,10 +165,10 @@ inline bool has_shape(Status& status, const Tensor& tensor, const Tensor& model)
   return differences == 0 || refuse_shape(status, tensor, model);
 }
 
-inline bool within_channel_limit(Status& status, const Tensor& tensor) {
-  return tensor.width() <= kMaxChannels ||
+inline bool within_channel_limit(Status& status, const Tensor& tensor, int64_t limit = kMaxChannels) {
+  return tensor.width() <= limit ||
          refuse(status, StatusCode::unsupported, "%s has %" PRId64 " channels; the limit is %" PRId64, tensor.name,
-                tensor.width(), kMaxChannels);
+                tensor.width(), limit);
 }
 
 }  // namespace posenc::detail

@@ -17,7 +17,7 @@ namespace {
 // Whether the job is in effect one long row, which spares the work between rows.
 HWY_NOINLINE bool rows_adjoin(const CombineJob& job) {
   const auto adjoin = [&](const Rows& rows) POSENC_INLINE {
-    return !rows.given() || (rows.index == nullptr && rows.stride_bytes == job.width * size_of(rows.type));
+    return !rows.given() || (rows.index == nullptr && rows.stride_bytes == size_of(rows.type, job.width));
   };
   return adjoin(job.x) && adjoin(job.out) && adjoin(job.encoding) && adjoin(job.types) && adjoin(job.later_x.rows) &&
          adjoin(job.later_out.rows) && job.row_scales == nullptr;
@@ -70,7 +70,8 @@ HWY_INLINE CombineLoop loop_for(const CombineJob& job) {
     return with_output_type(job.out.type, [&]<class Out>(Out) POSENC_INLINE {
       return with_value_type(job.encoding.type, [&]<class Encoding>(Encoding) POSENC_INLINE {
         using Side = std::conditional_t<kOperation == RowOperation::copy, float, Encoding>;
-        if constexpr (kCommonMix<In, Side, Out>) {
+        constexpr bool kToF32 = std::is_same_v<Side, float> && std::is_same_v<Out, float>;
+        if constexpr (kIsBlock<In> ? kToF32 && kOperation != RowOperation::multiply : kCommonMix<In, Side, Out>) {
           return &combine_typed<In, Side, Out, kOperation, false>;
         } else {
           return &combine_typed<Any, Any, Any, kOperation, false>;

@@ -8,7 +8,7 @@ namespace posenc::detail {
 
 enum class RowOperation { copy, add, multiply };
 
-// out = (scale * x + type), alone, plus the encoding or times the encoding. x may be int8.
+// out = (scale * x + type), alone, plus the encoding or times the encoding. x may be int8 or quantized.
 struct CombineJob {
   Rows x;
   Rows out;

@@ -11,6 +11,8 @@
 #include "kernels/codecs/f16-inl.h"
 #include "kernels/codecs/f32-inl.h"
 #include "kernels/codecs/i8-inl.h"
+#include "kernels/codecs/q4_0-inl.h"
+#include "kernels/codecs/q8_0-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
@@ -23,8 +25,18 @@ HWY_INLINE auto with_value_type(DType type, const Visit& visit) {
 }
 
 template <class Visit>
+HWY_INLINE auto with_block_type(DType type, const Visit& visit) {
+  return type == DType::q8_0 ? visit(BlockQ8{}) : visit(BlockQ4{});
+}
+
+template <class Visit>
+HWY_INLINE auto with_cached_type(DType type, const Visit& visit) {
+  return block_size(type) > 1 ? with_block_type(type, visit) : with_value_type(type, visit);
+}
+
+template <class Visit>
 HWY_INLINE auto with_weight_type(DType type, const Visit& visit) {
-  return HWY_UNLIKELY(type == DType::i8) ? visit(int8_t{}) : with_value_type(type, visit);
+  return HWY_UNLIKELY(type == DType::i8) ? visit(int8_t{}) : with_cached_type(type, visit);
 }
 
 template <class Visit>
@@ -65,14 +77,36 @@ HWY_INLINE auto as_row(const Rows& rows, int64_t r) {
   return as_row<T>(rows.row(r), rows.type);
 }
 
+// The bytes of so many values, of T or, for Any, of `type`.
+template <class T>
+constexpr int64_t bytes_of(int64_t values, DType type = {}) {
+  if constexpr (std::is_same_v<T, Any>) return size_of(type, values);
+  return values * int64_t{sizeof(T)} / (kIsBlock<T> ? kBlockValues : 1);
+}
+
+// The same row from a later value on, which starts a block.
+template <class T>
+HWY_INLINE const T* advanced(const T* row, int64_t values) {
+  return row + (kIsBlock<T> ? block_of(values) : values);
+}
+
 template <class T, class Where>
 HWY_INLINE VF load(const T* row, Where where) {
   return Codec<T>::decode(row, where);
 }
+// Out of line, since few of the loops that take any format ever meet these.
+inline HWY_NOINLINE VF load_integers(AnyRow row, Partial where) {
+  return with_weight_type(row.type, [&]<class T>(T) POSENC_INLINE {
+    const T* values = as_row<T>(row.data, row.type);
+    const bool whole = where.count == kLanes && (!kIsBlock<T> || where.at % kLanes == 0);
+    return whole ? load(values, Whole{where.at}) : load(values, where);
+  });
+}
 template <class Where>
 HWY_INLINE VF load(AnyRow row, Where where) {
-  return with_weight_type(row.type,
-                          [&]<class T>(T) POSENC_INLINE { return load(as_row<T>(row.data, row.type), where); });
+  if (HWY_UNLIKELY(row.type > DType::bf16)) return load_integers(row, as_partial(where));
+  return with_value_type(row.type,
+                         [&]<class T>(T) POSENC_INLINE { return load(as_row<T>(row.data, row.type), where); });
 }
 
 template <class T, class Where>
@@ -103,12 +137,12 @@ HWY_INLINE void store_zipped(VF a, VF b, Row row, Where where, bool streaming) {
 }
 
 // A vector of firsts and one of seconds.
-template <Channels kChannels, class T, class Where>
-HWY_INLINE Pair load_pairs(const T* row, int64_t partner, Where where) {
+template <Channels kChannels, class Row, class Where>
+HWY_INLINE Pair load_pairs(Row row, int64_t partner, Where where) {
   if constexpr (kChannels == Channels::adjacent) {
     return unzip(in_register(load(row, zipped(where, 0))), in_register(load(row, zipped(where, 1))));
   } else {
-    return {in_register(load(row, where)), in_register(load(row + partner, where))};
+    return {in_register(load(row, where)), in_register(load(advanced(row, partner), where))};
   }
 }
 

@@ -113,11 +113,6 @@ struct Head {
   float factor;  // the norm's
 };
 
-template <class T>
-HWY_INLINE int64_t bytes_of(int64_t channels, DType type) {
-  return channels * (std::is_same_v<T, Any> ? size_of(type) : int64_t{sizeof(T)});
-}
-
 // Copies bits between rows that are apart.
 HWY_INLINE void copy_bytes(const char* from, char* to, int64_t bytes, bool streaming) {
   constexpr int64_t kStep = 2 * sizeof(float) * kLanes;

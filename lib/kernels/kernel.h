@@ -12,6 +12,7 @@ namespace posenc::detail {
 
 inline constexpr int64_t kLineBytes = 64;      // of the caches
 inline constexpr int64_t kStreamedBytes = 16;  // a streaming store writes at least this much, at a multiple of it
+inline constexpr int64_t kWidestVector = 16;   // in floats, on any target
 
 // The last target differs from the one before it only in how it stores bf16.
 constexpr Target target_to_write(DType out, Target target) {
@@ -64,7 +65,7 @@ struct Lookahead {
 
   // Half of each row, so that two loops can share the work.
   Lookahead half(int64_t which, int64_t width) const { return {rows.from(which * width / 2), pace_bytes / 2}; }
-  static Lookahead of(const Rows& rows, bool by_row) { return {rows, 16 * size_of(rows.type), by_row}; }
+  static Lookahead of(const Rows& rows, bool by_row) { return {rows, size_of(rows.type, 16), by_row}; }
 };
 
 // A worker that wrote streaming rows calls this before it returns.

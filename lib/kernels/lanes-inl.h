@@ -32,7 +32,7 @@ using VI = hn::Vec<Ints>;
 using VU = hn::Vec<Words>;
 using VD = hn::Vec<Doubles>;
 inline constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(Floats()));
-static_assert(kLanes >= 4 && kLanes <= Ladder::kPadding);
+static_assert(kLanes >= 4 && kLanes <= kWidestVector && kWidestVector <= Ladder::kPadding);
 
 inline constexpr int64_t kThisTarget = HWY_TARGET;
 
@@ -41,6 +41,15 @@ inline constexpr int64_t kThisTarget = HWY_TARGET;
   || (kThisTarget == HWY_##target && kThisTarget != HWY_##without_bf16)
 // NOLINTNEXTLINE(misc-redundant-expression, readability-simplify-boolean-expr): the list's other rows
 inline constexpr bool kBf16Only = false POSENC_TARGETS(POSENC_OR_BF16_ONLY, );
+
+// Calls visit(i) for each i below kCount, with i a constant.
+template <int64_t kCount, class Visit>
+HWY_INLINE void unrolled(const Visit& visit) {
+  if constexpr (kCount > 0) {
+    unrolled<kCount - 1>(visit);
+    visit(std::integral_constant<int64_t, kCount - 1>());
+  }
+}
 
 // A struct of vectors spells out its constructors, because Clang would compile implicit ones for the baseline.
 struct Pair {
@@ -62,6 +71,9 @@ struct Partial {  // a row shorter than a vector
   int64_t at;
   int64_t count;
 };
+
+HWY_INLINE Partial as_partial(Whole where) { return {where.at, kLanes}; }
+HWY_INLINE Partial as_partial(Partial where) { return where; }
 
 HWY_INLINE Whole shifted(Whole where, int64_t elements) { return {where.at + elements}; }
 HWY_INLINE Partial shifted(Partial where, int64_t elements) { return {where.at + elements, where.count}; }
@@ -94,16 +106,43 @@ HWY_INLINE Pair unzip(VF lower, VF upper) {
   return {hn::ConcatEven(Floats(), upper, lower), hn::ConcatOdd(Floats(), upper, lower)};
 }
 
-// Folds vector(first), vector(first + 1), ... into one, where each has 1 / kCount of the lanes. Every lane's sum has
-// the same order.
-template <int64_t kCount, class Vector>
-HWY_INLINE VF fold(const Vector& vector, int64_t first = 0) {
-  if constexpr (kCount == 1) {
+// One step of fold(), in which each of a and b stands for kVectors vectors: the two halves of what each lane will hold.
+template <int64_t kVectors>
+HWY_INLINE Pair halves_to_fold(VF a, VF b) {
+#if HWY_TARGET == HWY_AVX2  // a shuffle across the vector's halves is slow here, so only the last step has one
+  if constexpr (kVectors == 4) return {hn::ConcatLowerLower(Floats(), b, a), hn::ConcatUpperUpper(Floats(), b, a)};
+  const std::conditional_t<kVectors == 1, Floats, Doubles> d;
+  return {hn::BitCast(Floats(), hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b))),
+          hn::BitCast(Floats(), hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b)))};
+#else
+  return unzip(a, b);
+#endif
+}
+
+// Lane i of the result joins all the lanes of vector(first + i), for i below kCount. Every lane has the same order of
+// joins, whatever kCount is.
+template <int64_t kCount, int64_t kRoom = kLanes, class Vector, class Join>
+HWY_INLINE VF fold(const Vector& vector, const Join& join, int64_t first = 0) {
+  if constexpr (kRoom == 1) {
     return vector(first);
   } else {
-    const Pair neighbours = unzip(fold<kCount / 2>(vector, first), fold<kCount / 2>(vector, first + kCount / 2));
-    return hn::Add(neighbours.a, neighbours.b);
+    constexpr int64_t kHalf = kRoom / 2;
+    const VF lower = fold<HWY_MIN(kCount, kHalf), kHalf>(vector, join, first);
+    VF upper = lower;
+    if constexpr (kCount > kHalf) upper = fold<kCount - kHalf, kHalf>(vector, join, first + kHalf);
+    const Pair halves = halves_to_fold<kHalf>(lower, upper);
+    return join(halves.a, halves.b);
   }
+}
+
+template <int64_t kCount, class Vector>
+HWY_INLINE VF sum_each(const Vector& vector, int64_t first = 0) {
+  return fold<kCount>(vector, [](VF a, VF b) POSENC_INLINE { return hn::Add(a, b); }, first);
+}
+
+// How attention adds a tile's sum, sums.b, to that of the keys before it.
+HWY_INLINE VF rescaled_sum(Pair sums, Pair factors) {
+  return hn::MulAdd(sums.b, factors.b, hn::Mul(sums.a, factors.a));
 }
 
 // (a + ib) * (cos + i sin). The one place where a pair is turned.

@@ -12,15 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 
-// Calls visit(i) for each i below kCount, with i a constant.
-template <int64_t kCount, class Visit>
-HWY_INLINE void unrolled(const Visit& visit) {
-  if constexpr (kCount > 0) {
-    unrolled<kCount - 1>(visit);
-    visit(std::integral_constant<int64_t, kCount - 1>());
-  }
-}
-
 // Covers a row from `first` on with calls of two(where_a, where_b), and at most one of one(where). `two` must read both
 // vectors before it writes either. So a ragged row can end in a vector that overlaps its twin, even in place.
 template <class One, class Two>
@@ -74,6 +65,14 @@ HWY_INLINE void write_row(Row row, int64_t width, bool streaming, const Compute&
   sweep(
       at, width, [&](auto where) POSENC_INLINE { store(compute(where), row, where, streaming); },
       [&](Whole a, Whole b) POSENC_INLINE { store_two({compute(a), compute(b)}, row, a, b, streaming); });
+}
+
+// Calls visit(where) along a row, with no value seen twice.
+template <class Visit>
+HWY_INLINE void in_vectors(int64_t width, const Visit& visit) {
+  int64_t at = 0;
+  for (; at + kLanes <= width; at += kLanes) visit(Whole{at});
+  if (at < width) visit(Partial{at, width - at});
 }
 
 // Calls add(where) from `first` to the end of a row, in order. add passes what it sums through counted_once().

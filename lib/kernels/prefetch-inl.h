@@ -23,12 +23,12 @@ HWY_INLINE void prefetch(const char* later_row, int64_t at, int64_t pace_bytes) 
 // At the pace of a row of T, with one request for each cache line.
 template <int64_t kVectors, class T>
 HWY_INLINE void prefetch(const T* later_row, int64_t at) {
-  constexpr int64_t kFloatVectors = (kVectors * int64_t{sizeof(T)} + 3) / 4;
-  prefetch<kFloatVectors>(reinterpret_cast<const char*>(later_row + at), 0, kLineBytes);
+  const char* first = reinterpret_cast<const char*>(advanced(later_row, at));
+  for (int64_t line = 0; line < bytes_of<T>(kVectors * kLanes); line += kLineBytes) hwy::Prefetch(first + line);
 }
 template <int64_t kVectors>
 HWY_INLINE void prefetch(AnyRow later_row, int64_t at) {
-  prefetch<kVectors>(later_row.data, at, 16 * size_of(later_row.type));
+  prefetch<kVectors>(later_row.data, at, size_of(later_row.type, 16));
 }
 
 // A row that is picked from a large table first waits for the address of its page. Asking for both ends of each row

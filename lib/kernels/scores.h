@@ -1,29 +1,57 @@
 #pragma once
 
-// Dots a few queries with keys that it rotates in registers.
+// Dots queries with keys that it rotates in registers.
 
-#include "kernels/kernel.h"
+#include "kernels/key_tile.h"
 
 namespace posenc::detail {
 
-inline constexpr int64_t kQueriesAtOnce = 4;
-inline constexpr int64_t kScoredPairsAtOnce = 128;
+inline constexpr int64_t kMostKeysAtOnce = 4;  // a job with fewer leaves some of the arithmetic unused
 
-// scores[q][t] = scale * (carry[q][t] + queries[q] . rotate(keys[t])), over one piece of the head.
-struct ScoresJob {
+// The channels of a head that one loop takes.
+struct HeadPiece {
+  Channels channels;
+  int64_t first_channel;
+  int64_t size;     // pairs, or unpaired channels
+  int64_t partner;  // channels from a first half to its second
+};
+
+// A piece of some queries as f32, in the order in which the keys' vectors meet them.
+struct StagedQueries {
+  float* floats;
+  int64_t key_heads;
+  int64_t group;  // the rows of each key head
+
+  // The room for one row.
+  static constexpr int64_t floats_for(const HeadPiece& piece) {
+    return ((piece.size + kWidestVector - 1) & -kWidestVector) * (piece.channels == Channels::unpaired ? 1 : 2);
+  }
+};
+
+// Stages scale * rotate(queries), as some rows of one key head.
+struct StageJob {
   Rows queries;
-  Rows keys;
-  Rows carry;  // f32; may be absent
-  Rows scores;
-  int64_t query_count;
-  int64_t key_count;
-  int64_t size;  // pairs, or unpaired channels
-  Channels query_channels;
-  Channels key_channels;
-  int64_t partner;
-  PhasorRows phasors;
+  int64_t count;
+  HeadPiece piece;
+  PhasorRows phasors;  // one row, or absent
   float scale;
-  int64_t lookahead_bytes;  // from each key to the one to prefetch
+  StagedQueries staged;
+  int64_t first_row;
+};
+extern const Kernel<StageJob> stage_queries;
+
+// scores[row][first_key + k] = queries[row] . rotate(keys[k]), over one piece of the head.
+struct ScoresJob {
+  StagedQueries queries;
+  Rows keys;  // of the first head
+  int64_t head_stride_bytes;
+  KeySet visible;  // no other key is read, and no other score is written
+  HeadPiece piece;
+  PhasorRows phasors;
+  TileRow* scores;
+  int64_t first_key;
+  bool adds;                // to the scores of the pieces before it
+  int64_t lookahead_bytes;  // from each key to the one to prefetch; 0 for none
 };
 extern const Kernel<ScoresJob> score_keys;
 

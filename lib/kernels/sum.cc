@@ -68,27 +68,6 @@ HWY_NOINLINE void redo_in_f64(const RmsJob& job, int64_t first, const float* mea
   }
 }
 
-// Lane r is the sum of the lanes of sums[r].
-HWY_INLINE VF sum_each(const float (*sums)[kLanes]) {
-  const Floats d;
-  const auto row = [&](int64_t r) POSENC_INLINE { return hn::Load(d, sums[r]); };
-#if HWY_TARGET == HWY_AVX2
-  // fold() would shuffle across the vector's halves at every level, which is slow here.
-  const auto merge = [](auto tag, VF a, VF b) POSENC_INLINE {
-    const auto lower = hn::InterleaveLower(tag, hn::BitCast(tag, a), hn::BitCast(tag, b));
-    const auto upper = hn::InterleaveUpper(tag, hn::BitCast(tag, a), hn::BitCast(tag, b));
-    return hn::Add(hn::BitCast(Floats(), lower), hn::BitCast(Floats(), upper));
-  };
-  const auto four = [&](int64_t r) POSENC_INLINE {
-    return merge(Doubles(), merge(d, row(r), row(r + 1)), merge(d, row(r + 2), row(r + 3)));
-  };
-  const Pair fours{four(0), four(4)};
-  return hn::Add(hn::ConcatLowerLower(d, fours.b, fours.a), hn::ConcatUpperUpper(d, fours.b, fours.a));
-#else
-  return fold<kLanes>(row);
-#endif
-}
-
 // A vector's worth of rows is folded into one vector, which takes one square root.
 template <class In>
 HWY_NOINLINE void rms_typed(const RmsJob& job) {
@@ -104,7 +83,7 @@ HWY_NOINLINE void rms_typed(const RmsJob& job) {
   }
   for (int64_t r = count; r % kLanes != 0; ++r) hn::Store(hn::Set(d, 1.0F), d, sums[r]);  // any sound sum will do
   for (int64_t first = 0; first < count; first += kLanes) {
-    const VF total = sum_each(sums + first);
+    const VF total = sum_each<kLanes>([&](int64_t r) POSENC_INLINE { return hn::Load(d, sums[r]); }, first);
     const VF squares = hn::MulAdd(total, hn::Set(d, 1 / static_cast<float>(width)), hn::Set(d, job.epsilon));
     hn::StoreU(hn::Div(hn::Set(d, job.scale), hn::Sqrt(squares)), d, job.factors + first);
     if (HWY_LIKELY(hn::AllTrue(d, hn::And(hn::Ge(squares, hn::Set(d, kLeastSoundSquare)), hn::IsFinite(squares)))))

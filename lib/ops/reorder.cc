@@ -52,7 +52,7 @@ void permute_in_place(const Rows& rows, int64_t bytes, int64_t count, int64_t* o
 Status reorder(const View& positions, const View& in, const MutableView& out, const MutableView& workspace,
                ReorderReport* report) noexcept {
   using namespace detail;
-  constexpr Form kPayload{kAnyType, 2, 2, "[rows, width]"};
+  constexpr Form kPayload{kUnquantized, 2, 2, "[rows, width]"};
   Status status;
   Tensor from;
   Tensor to;

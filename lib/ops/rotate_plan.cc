@@ -46,7 +46,7 @@ namespace {
 
 // Making the plan
 
-uint8_t alignment_mask(const Tensor& tensor) { return static_cast<uint8_t>(size_of(tensor.type) - 1); }
+uint8_t alignment_mask(const Tensor& tensor) { return static_cast<uint8_t>(facts_of(tensor.type).alignment - 1); }
 
 BufferRule rule_for(const Operand& operand) {
   return {.in_bytes = operand.in.bytes,

@@ -106,7 +106,8 @@ Status shift(const Rotary& rotary, const Positions& distances, const View& in, c
   if (read_target(status, call.target) && check_threads(status, options.threads) &&
       ((options.combine == Combine::add && !options.frequencies.given() && !options.ids.given()) ||
        refuse(status, StatusCode::invalid_argument, "combine, frequencies and ids are for a Sinusoid, not a Rotary")) &&
-      read_rows(status, in, out, kHeads, keys) && read_rotary(status, rotary.data(), keys.in, call.head, call.phases) &&
+      read_rows(status, in, out, kCachedHeads, keys) && fits_stage(status, keys) &&
+      read_rotary(status, rotary.data(), keys.in, call.head, call.phases) &&
       read_positions(status, "distances", distances, keys.in.shape[0], keys.in.shape[1], rotary.data().distances,
                      call.phases.positions) &&
       call.phases.apart_from(status, keys.out)) {

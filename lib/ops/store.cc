@@ -10,12 +10,10 @@ POSENC_FLATTEN Status store(const View& in, const MutableView& out, const StoreO
   Status status;
   Rotation call;
   Operand& x = call.operands[0];
-  if (read_operand(status, kLoneNames, in, out, options, call, x) && operands_apart(status, &x, 1) &&
-      read_target(status, call.target) && check_threads(status, options.threads)) {
-    call.head = HeadLayout::of_span(0, 0, x.in.width(), Pairing::half);
+  if (read_operand(status, kLoneNames, in, out, options, call, x) && (!x.normed || fits_stage(status, x)) &&
+      operands_apart(status, &x, 1) && read_target(status, call.target) && check_threads(status, options.threads)) {
+    set_no_rotation(x.in, call.head, call.phases);
     call.phases.positions.set_run(0, 0);
-    call.phases.unit_length = true;
-    call.phases.magnitude = 1;
     plan_and_run<1>(call, options.threads);
   }
   return status;

@@ -2,43 +2,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
+
+#include "reference/formats.h"
 
 namespace posenc::reference {
 namespace {
 
-// A 16-bit floating-point format.
-struct Format {
-  int fraction_bits;
-  int bias;
-
-  int infinity() const { return (2 * bias + 1) << fraction_bits; }
-  int exponent_of(double size) const { return size == 0 ? 1 - bias : std::max(std::ilogb(size), 1 - bias); }
-  double spacing(double size) const { return std::ldexp(1.0, exponent_of(size) - fraction_bits); }
-
-  double decode(uint16_t bits) const {
-    const int size = bits & 0x7FFF;
-    const int exponent = std::max(size >> fraction_bits, 1);
-    const double value = size > infinity() ? NAN
-                         : size == infinity()
-                             ? INFINITY
-                             : std::ldexp(size - ((exponent - 1) << fraction_bits), exponent - bias - fraction_bits);
-    return (bits & 0x8000) != 0 ? -value : value;
-  }
-
-  uint16_t encode(double value) const {
-    const double size = std::abs(value);
-    int bits = std::isnan(value) ? 0x7FFF : infinity();
-    if (std::isfinite(value)) {
-      const auto steps = static_cast<int>(std::nearbyint(size / spacing(size)));
-      bits = std::min(((exponent_of(size) + bias - 1) << fraction_bits) + steps, infinity());
-    }
-    return static_cast<uint16_t>(bits | (std::signbit(value) ? 0x8000 : 0));
-  }
-};
-
-Format format_of(DType type) { return type == DType::f16 ? Format{10, 15} : Format{7, 127}; }
-
-// Calls visit(pointer) for each element, in row-major order.
+// Calls visit(pointer) for each element or block, in row-major order.
 template <class Visit>
 void for_each_element(const View& view, const Visit& visit) {
   int64_t count = view.rank > 0 ? 1 : 0;
@@ -49,8 +20,8 @@ void for_each_element(const View& view, const Visit& visit) {
     int64_t offset = 0;
     int64_t rest = row;
     for (int d = view.rank - 2; d >= 0; rest /= view.shape[d--]) offset += rest % view.shape[d] * view.strides[d];
-    for (int64_t c = 0; c < width; ++c)
-      visit(const_cast<char*>(static_cast<const char*>(view.data)) + (offset + c) * size_of(view.type));
+    for (int64_t c = 0; c < width; c += block_size(view.type))
+      visit(const_cast<char*>(static_cast<const char*>(view.data)) + size_of(view.type, offset + c));
   }
 }
 
@@ -79,11 +50,34 @@ double share_of_bound(double value, double bound, double got, DType type) {
   return std::isfinite(got) ? (std::abs(got - value) - rounding) / (bound + 0x1p-126) : kMiss;
 }
 
+// The same for a quantized type. A block with a value that is not finite, or too large for its scale, may hold anything
+// else that is not.
+double share_of_bound_in_block(const Expected& expected, size_t index, double got, DType type) {
+  double least_largest = 0;
+  double most_largest = 0;
+  for (size_t i = index / kBlockValues * kBlockValues, end = i + kBlockValues; i < end; ++i) {
+    const double size = std::isnan(expected.values[i]) ? INFINITY : std::abs(expected.values[i]);
+    least_largest = std::max(least_largest, size - expected.bounds[i]);
+    most_largest = std::max(most_largest, size + (std::isfinite(size) ? expected.bounds[i] : 0));
+  }
+  const double value = expected.values[index];
+  const double bound = expected.bounds[index];
+  if (!std::isfinite(got)) return most_largest >= 65504 * (type == DType::q8_0 ? 127 : 8) ? 0 : INFINITY;
+  if (!std::isfinite(value)) return INFINITY;
+  if (!std::isfinite(most_largest)) return 0;
+  const double rounding = quantizing_error(type, std::abs(value) + bound, least_largest, most_largest);
+  return (std::abs(got - value) - rounding) / (bound + 0x1p-126);
+}
+
 }  // namespace
 
 std::vector<double> read(const View& view) {
   std::vector<double> values;
   for_each_element(view, [&](void* element) {
+    if (block_size(view.type) > 1) {
+      values.resize(values.size() + kBlockValues);
+      return read_block(view.type, static_cast<uint8_t*>(element), &values[values.size() - kBlockValues]);
+    }
     if (size_of(view.type) == 2) return values.push_back(format_of(view.type).decode(*static_cast<uint16_t*>(element)));
     as_native(view.type, element, [&](auto value) { values.push_back(static_cast<double>(value)); });
   });
@@ -93,7 +87,9 @@ std::vector<double> read(const View& view) {
 void write(const std::vector<double>& values, const MutableView& view) {
   size_t next = 0;
   for_each_element(view, [&](void* element) {
-    if (next == values.size()) return;
+    if (next + static_cast<size_t>(block_size(view.type)) > values.size()) return;
+    if (block_size(view.type) > 1)
+      return write_block(view.type, &values[std::exchange(next, next + kBlockValues)], static_cast<uint8_t*>(element));
     const double value = values[next++];
     if (size_of(view.type) == 2) {
       *static_cast<uint16_t*>(element) = format_of(view.type).encode(value);
@@ -113,7 +109,9 @@ Deviation compare(const Expected& expected, const View& got) {
   Deviation worst;
   for (size_t i = 0; i < values.size(); ++i) {
     worst.error = std::max(worst.error, std::abs(values[i] - expected.values[i]));
-    const double ratio = share_of_bound(expected.values[i], expected.bounds[i], values[i], got.type);
+    const double ratio = block_size(got.type) > 1
+                             ? share_of_bound_in_block(expected, i, values[i], got.type)
+                             : share_of_bound(expected.values[i], expected.bounds[i], values[i], got.type);
     if (ratio > worst.ratio) worst = {worst.error, ratio, static_cast<int64_t>(i)};
   }
   return worst;

@@ -17,6 +17,10 @@ Status Call::run(Threads threads) const {
     case Verb::scores:
       return scores(rotary_encoding(), positions, first.in, second.in, first.out, {first.scale, threads});
     case Verb::locate: return locate(*sinusoid, first.in, first.out, {limit, second.out, threads});
+    case Verb::add_bias: return add_bias(*bias, query_positions, positions, first.in, first.out, {threads});
+    case Verb::attend:
+      return attend(attend_encoding(), query_positions, positions, first.in, second.in, values, first.out,
+                    attend_options(threads));
     case Verb::embed: break;
   }
   EmbedOptions with_threads = options;
@@ -51,6 +55,9 @@ std::vector<reference::Expected> Call::expected() const {
     case Verb::shift_rotary: return {reference::shift(*rotary, positions, first.in)};
     case Verb::scores: return {reference::scores(rotary_encoding(), positions, first.in, second.in, {first.scale})};
     case Verb::locate: return both(reference::locate(*sinusoid, first.in, limit));
+    case Verb::add_bias: return {reference::add_bias(*bias, query_positions, positions, first.in)};
+    case Verb::attend:
+      return {reference::attend(attend_encoding(), query_positions, positions, first.in, second.in, values, attention)};
     case Verb::embed: break;
   }
   return {reference::embed(row_encoding(), positions, first.in, second.in, options)};

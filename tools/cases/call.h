@@ -19,11 +19,13 @@ enum class Verb {
   store,
   shift_rotary,
   scores,
-  locate
+  locate,
+  add_bias,
+  attend
 };
-inline constexpr const char* kVerbNames[] = {"sinusoid table", "rotary table", "encode",    "embed",
-                                             "shift sinusoid", "rotate",       "rotate_qk", "store",
-                                             "shift rotary",   "scores",       "locate"};
+inline constexpr const char* kVerbNames[] = {
+    "sinusoid table", "rotary table", "encode", "embed",  "shift sinusoid", "rotate", "rotate_qk",
+    "store",          "shift rotary", "scores", "locate", "add_bias",       "attend"};
 inline constexpr int kVerbCount = std::size(kVerbNames);
 
 inline RotateBuffers buffers_of(const RotateOperand& operand) {
@@ -44,15 +46,29 @@ struct Call {
   Positions positions = Positions::starting_at(0);
 
   RotateOperand first = {};   // every verb's main input and output
-  RotateOperand second = {};  // k, the keys of scores, the ids of embed, the sines or the confidence
+  RotateOperand second = {};  // k, the keys of scores and attend, the ids of embed, the sines or the confidence
   EmbedOptions options = {};  // encode and shift take the fields that they have
   bool inverse = false;
   int64_t limit = 0;
+
+  // For add_bias and attend, whose `positions` are the keys'.
+  std::optional<RelativeBias> bias = {};
+  Positions query_positions = Positions::starting_at(0);
+  View values = {};
+  AttendOptions attention = {};
 
   detail::RowArgument row_encoding() const {
     return sinusoid ? *sinusoid : table ? *table : detail::RowArgument(std::nullopt);
   }
   detail::RotaryArgument rotary_encoding() const { return rotary ? *rotary : detail::RotaryArgument(cos_sin); }
+  detail::AttendArgument attend_encoding() const {
+    return rotary ? *rotary : cos_sin.cos.given() ? cos_sin : bias ? *bias : detail::AttendArgument(std::nullopt);
+  }
+  AttendOptions attend_options(Threads threads) const {
+    AttendOptions with_threads = attention;
+    with_threads.threads = threads;
+    return with_threads;
+  }
   EncodeOptions encode_options(Threads threads = {}) const {
     return {options.combine, options.scale, options.dropout, threads};
   }

@@ -23,13 +23,13 @@ class GgmlGraph {
   ggml_context* context() const { return context_.get(); }
 
   ggml_tensor* wrap(const View& view) const {
-    constexpr ggml_type kTypes[] = {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_F64,
-                                    GGML_TYPE_I8,  GGML_TYPE_I32, GGML_TYPE_I64};
+    constexpr ggml_type kTypes[] = {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_F64, GGML_TYPE_I8,
+                                    GGML_TYPE_I32, GGML_TYPE_I64, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0};
     int64_t sizes[4] = {1, 1, 1, 1};
     for (int d = 0; d < view.rank; ++d) sizes[d] = view.shape[view.rank - 1 - d];
     ggml_tensor* tensor = ggml_new_tensor(context(), kTypes[static_cast<int>(view.type)], 4, sizes);
-    for (int d = 0; d < view.rank; ++d)
-      tensor->nb[d] = static_cast<size_t>(view.strides[view.rank - 1 - d] * size_of(view.type));
+    for (int d = 1; d < view.rank; ++d)
+      tensor->nb[d] = static_cast<size_t>(size_of(view.type, view.strides[view.rank - 1 - d]));
     tensor->data = const_cast<void*>(view.data);
     return tensor;
   }

@@ -13,7 +13,7 @@ namespace posenc::cases {
 MutableView Memory::allocate(DType type, const Dims& shape, const Dims& strides, Guard guard) {
   int64_t elements = element_count(View(nullptr, type, shape)) == 0 ? 0 : 1;
   for (int d = 0; elements != 0 && d < shape.rank; ++d) elements += (shape.values[d] - 1) * strides.values[d];
-  const auto bytes = static_cast<size_t>(elements * size_of(type));
+  const auto bytes = static_cast<size_t>(size_of(type, elements));
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t usable = (bytes + page - 1) / page * page;
   void* mapping = mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -28,6 +28,12 @@ MutableView Memory::allocate(DType type, const Dims& shape, const Dims& strides,
 
 MutableView Memory::allocate(DType type, const Dims& shape, Guard guard) {
   return allocate(type, shape, {View(nullptr, type, shape).strides, shape.rank}, guard);
+}
+
+MutableView Memory::scratch(int64_t bytes) {
+  const MutableView view = allocate(DType::i8, {bytes});
+  buffers_.pop_back();
+  return view;
 }
 
 MutableView Memory::holding(DType type, const Dims& shape, const std::vector<double>& values) {
@@ -50,13 +56,6 @@ int64_t element_count(const View& view) {
   int64_t count = 1;
   for (int d = 0; d < view.rank; ++d) count *= view.shape[d];
   return count;
-}
-
-MutableView slice(const MutableView& view, int dimension, int64_t first, int64_t count) {
-  MutableView part = view;
-  part.data = static_cast<const char*>(view.data) + first * view.strides[dimension] * size_of(view.type);
-  part.shape[dimension] = count;
-  return part;
 }
 
 }  // namespace posenc::cases

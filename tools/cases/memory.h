@@ -18,6 +18,8 @@ class Memory {
   // Holds 0x55 in every byte, gaps between strides included.
   MutableView allocate(DType type, const Dims& shape, const Dims& strides, Guard guard = Guard::after);
   MutableView allocate(DType type, const Dims& shape, Guard guard = Guard::after);
+  // Bytes whose content does not matter, so no snapshot has them.
+  MutableView scratch(int64_t bytes);
   MutableView holding(DType type, const Dims& shape, const std::vector<double>& values);
 
   Snapshot snapshot() const;
@@ -32,6 +34,11 @@ class Memory {
 int64_t element_count(const View& view);
 
 // The same memory, with `count` entries of one dimension from `first` on.
-MutableView slice(const MutableView& view, int dimension, int64_t first, int64_t count);
+template <class AnyView>
+AnyView slice(AnyView view, int dimension, int64_t first, int64_t count) {
+  view.data = static_cast<const char*>(view.data) + size_of(view.type, first * view.strides[dimension]);
+  view.shape[dimension] = count;
+  return view;
+}
 
 }  // namespace posenc::cases

@@ -48,6 +48,8 @@ RotarySpec draw_rotary_spec(Dice& dice, int64_t head_dim) {
                   .scaling = draw_scaling(dice, pairs)};
   if (spec.pairing == Pairing::half && pairs % 2 == 0 && dice.one_in(4)) spec.block_dim = pairs;
   if (spec.scaling.schedule == Schedule::none && dice.one_in(4)) spec.frequencies = dice.reals(pairs, -4, 40);
+  if (dice.one_in(6)) spec.softmax_factor = 1.6;
+  if (dice.one_in(6)) spec.query_scale = {.beta = 0.1, .period = 16, .offset = dice.between(0, 1)};
   spec.reversed = dice.one_in(8);
   if (dice.one_in(6)) spec.divisors = dice.reals(pairs, 0.5, 9);
   if (spec.scaling.schedule != Schedule::yarn && dice.one_in(3)) spec.axes = draw_axes(dice, pairs);

@@ -93,12 +93,38 @@ std::shared_ptr<posenc_rotary> to_c(const RotarySpec& r) {
                        {},
                        number(r.reversed),
                        r.softmax_factor,
-                       {},
+                       {r.query_scale.beta, r.query_scale.period, r.query_scale.offset},
                        {}};
   std::copy(r.axes.sections.begin(), r.axes.sections.end(), c.sections);
   posenc_rotary* handle = nullptr;
   must(posenc_rotary_create(&c, &handle));
   return {handle, posenc_rotary_destroy};
+}
+
+std::shared_ptr<posenc_bias> to_c(const RelativeBias& bias) {
+  posenc_bias* handle = nullptr;
+  const auto spec = bias.spec();
+  if (const auto* t5 = std::get_if<T5Spec>(&spec)) {
+    const posenc_view table = to_c(t5->table);
+    must(posenc_t5_bias_create(&table, t5->max_distance, number(t5->bidirectional), &handle));
+  } else {
+    must(posenc_alibi_create(std::get<AlibiSpec>(spec).heads, std::get<AlibiSpec>(spec).max_bias, &handle));
+  }
+  return {handle, posenc_bias_destroy};
+}
+
+posenc_attend_options to_c(const AttendOptions& o, posenc_threads threads) {
+  return {.size = sizeof(posenc_attend_options),
+          .has_scale = number(o.scale.has_value()),
+          .scale = o.scale.value_or(0),
+          .causal = o.causal ? number(*o.causal) : POSENC_UNSET,
+          .window = o.window,
+          .lengths = to_c(o.lengths),
+          .mask = to_c(o.mask),
+          .soft_cap = o.soft_cap,
+          .sinks = to_c(o.sinks),
+          .workspace = to_c(o.workspace),
+          .threads = threads};
 }
 
 posenc_rotate_options to_c(const RotateOptions& o, posenc_threads threads) {
@@ -170,8 +196,15 @@ std::function<posenc_status()> through_c(const Call& call, Threads threads) {
                                     q.norm_gain_offset, q.norm_gain, q.slots, who};
   const posenc_scores_options scored{sizeof scored, call.first.scale, who};
   const posenc_locate_options located{sizeof located, call.limit, out2, who};
+  const auto bias = call.bias ? to_c(*call.bias) : nullptr;
+  const posenc_positions now = to_c(call.query_positions);
+  const posenc_view values = to_c(call.values);
+  const posenc_add_bias_options biased{sizeof biased, who};
+  const posenc_attend_options attended = to_c(call.attention, who);
+  const bool rotates = call.attend_encoding().rotation.has_value();
 
   return [=, verb = call.verb] {
+    const posenc_attend_encoding any{sizeof any, rotates ? &turns : nullptr, bias.get(), number(!rotates && !bias)};
     switch (verb) {
       case Verb::sinusoid_table: return posenc_fill_sinusoid_table(sinusoid.get(), &at, &out, &tabled);
       case Verb::rotary_table: return posenc_fill_rotary_table(rotary.get(), &at, &out, &out2, &tabled);
@@ -183,6 +216,8 @@ std::function<posenc_status()> through_c(const Call& call, Threads threads) {
       case Verb::store: return posenc_store(&in, &out, &stored);
       case Verb::shift_rotary: return posenc_shift_rotary(rotary.get(), &at, &in, &out, &shifted);
       case Verb::scores: return posenc_scores(&turns, &at, &in, &in2, &out, &scored);
+      case Verb::add_bias: return posenc_add_bias(bias.get(), &now, &at, &in, &out, &biased);
+      case Verb::attend: return posenc_attend(&any, &now, &at, &in, &in2, &values, &out, &attended);
       default: return posenc_locate(sinusoid.get(), &in, &out, &located);
     }
   };

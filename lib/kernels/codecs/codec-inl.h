@@ -25,6 +25,7 @@ namespace posenc::detail::HWY_NAMESPACE {
 //   VF decode(const T* row, where)
 //   void encode(VF, T* row, where, bool streaming)                  rounds to nearest, ties to even
 //   void encode_two(Pair, T* row, where_a, where_b, bool streaming) the same, and may be faster
+// A format of blocks has another way to encode: see block-inl.h.
 // What is encoded is the result of arithmetic, so a NaN in it is a quiet one.
 template <class T>
 struct Codec;

@@ -41,17 +41,31 @@ inline bool read_rotary(Status& status, const RotaryData& rotary, const Tensor& 
   return has_width(status, heads, rotary.spec.head_dim);
 }
 
+// Both set all but the positions.
+inline bool read_encoding(Status& status, RotaryArgument encoding, const Tensor& heads, HeadLayout& layout,
+                          Phases& phases, PositionRule& rule) {
+  if (encoding.rotary != nullptr) {
+    rule = encoding.rotary->data().positions;
+    return read_rotary(status, encoding.rotary->data(), heads, layout, phases);
+  }
+  if (!read_cos_sin_table(status, *encoding.table, heads, layout, phases)) return false;
+  rule = PositionRule::borrowed(phases.cos.shape[2]);
+  return true;
+}
+
+inline void set_no_rotation(const Tensor& heads, HeadLayout& layout, Phases& phases) {
+  layout = HeadLayout::of_span(0, 0, heads.width(), Pairing::half);
+  phases.ladder = nullptr;
+  phases.cos.bytes = phases.sin.bytes = 0;
+  phases.magnitude = 1;
+  phases.unit_length = true;
+}
+
 inline bool read_encoding(Status& status, RotaryArgument encoding, const char* name, const Positions& positions,
                           const Tensor& heads, HeadLayout& layout, Phases& phases) {
-  const auto read_with = [&](const PositionRule& rule) {
-    return read_positions(status, name, positions, heads.shape[0], heads.shape[1], rule, phases.positions);
-  };
-  if (encoding.rotary != nullptr) {
-    const RotaryData& rotary = encoding.rotary->data();
-    return read_rotary(status, rotary, heads, layout, phases) && read_with(rotary.positions);
-  }
-  return read_cos_sin_table(status, *encoding.table, heads, layout, phases) &&
-         read_with(PositionRule::borrowed(phases.cos.shape[2]));
+  PositionRule rule;
+  return read_encoding(status, encoding, heads, layout, phases, rule) &&
+         read_positions(status, name, positions, heads.shape[0], heads.shape[1], rule, phases.positions);
 }
 
 }  // namespace posenc::detail

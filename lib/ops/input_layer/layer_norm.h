@@ -32,7 +32,7 @@ struct RowStatistics {
       const auto sums_about = [&](double center) {
         WideSums total{};
         for_each_window([&](const Rows& rows, int64_t size) {
-          const WideSums part = sum_in_f64(target, {.x = {.data = rows.row(r)}, .width = size, .center = center});
+          const WideSums part = sum_in_f64(target, {.x = rows.starting_at(r), .width = size, .center = center});
           total = {total.values + part.values, total.squares + part.squares};
         });
         return total;

@@ -41,7 +41,7 @@ bool read_cache(Status& status, const OperandNames& names, const View& out, cons
                 Operand& operand) {
   operand.slotted = true;
   const Tensor& in = operand.in;
-  if (!(read(status, names.out, out, {kValues, 3, 3, "[capacity, heads, channels] with slots"}, operand.out) &&
+  if (!(read(status, names.out, out, {kCached, 3, 3, "[capacity, heads, channels] with slots"}, operand.out) &&
         has_size(status, operand.out, 2, "heads", in.shape[2]) && has_width(status, operand.out, in.width()) &&
         writable(status, operand.out) &&
         read_indices(status, names.slots, slots, in.shape[0], in.shape[1], {INT64_MIN, operand.out.shape[1] - 1},

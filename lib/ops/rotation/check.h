@@ -33,6 +33,7 @@ struct Operand {
   int64_t in_plane_distance;
   int64_t out_plane_distance;
 
+  bool is_quantized() const { return ((bit(in.type) | bit(out.type)) & kQuantized) != 0; }
   bool has_gain() const { return normed && !norm.gain.empty(); }
 };
 
@@ -80,14 +81,24 @@ inline bool read_out(Status& status, const char* name, const View& in, const Vie
   return has_shape(status, operand.out, operand.in) && writable(status, operand.out);
 }
 
+// A quantized head that turns, or has a norm, waits on the stack as f32. There is room for DeepSeek's latent one.
+inline constexpr int64_t kStagedFloats = 576;
+
+inline bool fits_stage(Status& status, const Operand& operand) {
+  return !operand.is_quantized() || operand.in.width() <= kStagedFloats ||
+         refuse(status, StatusCode::unsupported,
+                "%s has %" PRId64 " channels; with a quantized type, a rotation or a norm takes at most %" PRId64,
+                operand.in.name, operand.in.width(), kStagedFloats);
+}
+
 // `stages` has the scale, norm and slots: it is a RotateOptions, a RotateOperand or a StoreOptions.
 template <class Stages>
 bool read_operand(Status& status, const OperandNames& names, const View& in, const View& out, const Stages& stages,
                   Rotation& call, Operand& operand) {
   operand.scale = stages.scale;
-  return read(status, names.in, in, kHeads, operand.in) &&
+  return read(status, names.in, in, kCachedHeads, operand.in) &&
          (stages.slots.given() ? read_cache(status, names, out, stages.slots, call, operand)
-                               : read_out(status, names.out, in, out, kHeads, operand)) &&
+                               : read_out(status, names.out, in, out, kCachedHeads, operand)) &&
          require(status, std::isfinite(stages.scale), "scale", stages.scale, "finite") &&
          (!stages.norm || read_norm(status, names.gain, *stages.norm, operand));
 }
@@ -110,8 +121,8 @@ inline bool check_rotate(Status& status, RotaryArgument encoding, const Position
                          const View& out, const RotateOptions& options, Rotation& call) {
   Operand& x = call.operands[0];
   call.inverse = options.inverse;
-  return read_operand(status, kLoneNames, in, out, options, call, x) && operands_apart(status, &x, 1) &&
-         read_target(status, call.target) && check_threads(status, options.threads) &&
+  return read_operand(status, kLoneNames, in, out, options, call, x) && fits_stage(status, x) &&
+         operands_apart(status, &x, 1) && read_target(status, call.target) && check_threads(status, options.threads) &&
          read_encoding(status, encoding, "positions", positions, x.in, call.head, call.phases) &&
          call.phases.apart_from(status, x.out);
 }
@@ -124,8 +135,8 @@ inline bool check_rotate_qk(Status& status, RotaryArgument encoding, const Posit
   call.inverse = options.inverse;
   call.operand_count = 2;
   return read_operand(status, kQ, q.in, q.out, q, call, queries) &&
-         read_operand(status, kK, k.in, k.out, k, call, keys) &&
-         has_size(status, keys.in, 0, "sequences", queries.in.shape[0]) &&
+         read_operand(status, kK, k.in, k.out, k, call, keys) && fits_stage(status, queries) &&
+         fits_stage(status, keys) && has_size(status, keys.in, 0, "sequences", queries.in.shape[0]) &&
          has_size(status, keys.in, 1, "tokens", queries.in.shape[1]) &&
          has_width(status, keys.in, queries.in.width()) && operands_apart(status, call.operands, 2) &&
          read_target(status, call.target) && check_threads(status, options.threads) &&

@@ -10,8 +10,8 @@ void plan_large_operand(const Rotation& call, const Operand& operand, bool in_pl
   // Pieces are written in passes of their own, which would each stream part of a cache line.
   const HeadLayout& head = call.head;
   RotateShape& shape = route.shape;
-  shape.streaming = !in_place && !operand.slotted && !operand.planes && head.block_count == 1 &&
-                    may_stream(operand.out, std::gcd(head.pairs, head.unrotated.size()));
+  shape.streaming = !in_place && !operand.is_quantized() && !operand.slotted && !operand.planes &&
+                    head.block_count == 1 && may_stream(operand.out, std::gcd(head.pairs, head.unrotated.size()));
 
   // Prefetch the same place in a row that comes a little later. Stores that miss the cache gain most by it.
   const Tensor& in = operand.in;
@@ -28,8 +28,10 @@ void plan_boxes(const Rotation& call, const Operand& operand, Route& route) {
   constexpr int64_t kSeveralPassBytes = 8192;  // of input: it stays in the first cache from one pass to the next
   route.box_heads = std::max<int64_t>(is_heads_first(operand) ? std::min(kStreams, route.heads) : route.heads, 1);
   route.box_tokens = INT64_MAX;
-  if (route.heads == 0 || (call.head.is_one_piece() && !operand.normed)) return;
-  const int64_t rows = std::clamp<int64_t>(kSeveralPassBytes / operand.in.row_bytes(), 1, kMaxRmsRows);
+  const bool staged = operand.is_quantized() && (call.head.pairs > 0 || operand.normed);
+  if (route.heads == 0 || (call.head.is_one_piece() && !operand.normed && !staged)) return;
+  const int64_t room = staged ? kStagedFloats / operand.in.width() : kSeveralPassBytes / operand.in.row_bytes();
+  const int64_t rows = std::clamp<int64_t>(room, 1, kMaxRmsRows);
   // The windows of a wide head take turns in the phasor cache, so it fills once for all heads only if they go together.
   if (operand.normed || call.head.pairs <= kWindowPairs) route.box_heads = std::min(route.box_heads, rows);
   route.box_tokens = rows < 2 * route.box_heads ? 1 : rows / route.box_heads;

@@ -61,6 +61,19 @@ inline bool is_heads_first(const Operand& operand) {
   return operand.in.shape[1] > kShortRunTokens && operand.out.stride_bytes[1] < operand.out.stride_bytes[2];
 }
 
+// The kernel's view of a quantized operand: a side that is quantized is a tile of f32 rows.
+inline RotateShape staged_shape(const Route& route, int64_t width) {
+  RotateShape shape = route.shape;
+  for (RotateShape::Side* side : {&shape.in, &shape.out}) {
+    if (!is_among(side->type, kQuantized)) continue;
+    side->type = DType::f32;
+    side->head_stride_bytes = size_of(DType::f32, width);
+    side->token_stride_bytes = route.box_heads * side->head_stride_bytes;
+    side->lookahead_bytes = 0;
+  }
+  return shape;
+}
+
 // Sets a route's prefetching and streaming.
 void plan_large_operand(const Rotation& call, const Operand& operand, bool in_place, Route& route);
 
@@ -100,10 +113,11 @@ inline void plan_route(const Rotation& call, const Operand& operand, bool in_pla
   shape.in.lookahead_bytes = shape.out.lookahead_bytes = 0;
   if (std::max(in.bytes, out.bytes) >= kBeyondOwnCachesBytes) plan_large_operand(call, operand, in_place, route);
   static_assert(2 * kMaxReorderedPairs >= kMaxDeinterleavedSpan);
-  route.loop = choose_rotate_loop(call.target, shape);
-  route.one_box =
-      head.is_one_piece() && !operand.normed && !operand.slotted && !call.keeps_still_rows && !is_heads_first(operand);
+  route.one_box = head.is_one_piece() && !operand.is_quantized() && !operand.normed && !operand.slotted &&
+                  !call.keeps_still_rows && !is_heads_first(operand);
   if (!route.one_box) plan_boxes(call, operand, route);
+  route.loop = operand.is_quantized() ? choose_rotate_loop(call.target, staged_shape(route, in.width()))
+                                      : choose_rotate_loop(call.target, shape);
 }
 
 // kOperands is the call's operand_count.

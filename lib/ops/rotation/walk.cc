@@ -1,7 +1,10 @@
-// The part of the walk that cuts a step into boxes: for slots, a norm, still rows, or a head of several pieces.
+// The part of the walk that cuts a step into boxes: for slots, a norm, still rows, quantized rows, or a head of several
+// pieces.
 
 #include "ops/rotation/walk.h"
 
+#include "kernels/combine.h"
+#include "kernels/quantize.h"
 #include "kernels/sum.h"
 
 namespace posenc::detail {
@@ -28,7 +31,13 @@ class BoxWalk {
       for (int64_t h = heads.begin; h < heads.end; h += route_.box_heads) {
         RotateBox box = box_of(route_, buffers_, tokens, out_token, {h, std::min(h + route_.box_heads, heads.end)});
         box.gain = static_cast<const char*>(buffers_.gain) + h * route_.shape.gain.head_stride_bytes;
-        still ? copy(box) : rotate(box, tokens.first - step_.first);
+        if (still) {
+          copy(box);
+        } else if (operand_.is_quantized()) {
+          rotate_quantized(box, tokens.first - step_.first);
+        } else {
+          rotate(route_.shape, box, tokens.first - step_.first);
+        }
       }
     }
   }
@@ -64,27 +73,63 @@ class BoxWalk {
     choose_rotate_loop(call_.target, shape)(shape, box);
   }
 
+  // With no turn and no norm, but with the scale and the conversion. Where it needs neither, every bit is kept.
   void copy(RotateBox& box) const {
     RotateShape shape = route_.shape;
     shape.pairs = 0;
     shape.unrotated = {0, operand_.in.width()};
+    if (operand_.is_quantized()) {
+      if (!shape.keeps_unrotated_bits()) return convert(box, shape.in, shape.out, operand_.scale);
+      if (box.in == box.out) return;
+      shape.in.type = shape.out.type = DType::f16;  // as good as any, for bits
+      shape.unrotated = {0, operand_.in.row_bytes() / size_of(DType::f16)};
+    }
     box.phasors = {};
     run_kernel(shape, box);
   }
 
-  // `token` is the box's first, within the step.
-  void rotate(RotateBox& box, int64_t token) {
-    box.factors = factors_;
-    if (operand_.normed) find_norm_factors(box, token);
-    if (call_.head.is_one_piece()) {
-      box.phasors = phasors_.get(index_, step_, 0).from(token, 0);
-      return route_.loop(route_.shape, box);
+  // One side or both are quantized.
+  void convert(const RotateBox& box, const RotateShape::Side& from, const RotateShape::Side& to,
+               float scale = 1) const {
+    for (int64_t t = 0; t < box.tokens; ++t) {
+      const Rows x = heads_of(box.in, from, t);
+      const Rows out = heads_of(box.out, to, t);
+      if (is_among(to.type, kQuantized)) {
+        quantize_rows(call_.target,
+                      {.x = x, .out = out, .count = box.heads, .width = operand_.in.width(), .scale = scale});
+      } else {
+        convert_rows(call_.target, x, out, box.heads, operand_.in.width(), scale);
+      }
     }
-    rotate_pieces(box, token);
   }
 
-  POSENC_NOINLINE void rotate_pieces(RotateBox& box, int64_t token) {
-    RotateShape shape = route_.shape;
+  // A block's scale depends on all of its values, so they meet in a tile first.
+  POSENC_NOINLINE void rotate_quantized(RotateBox& box, int64_t token) {
+    if (call_.head.pairs == 0 && !operand_.normed) return copy(box);
+    alignas(kLineBytes) float floats[kStagedFloats];
+    const RotateShape& shape = route_.shape;
+    const RotateShape staged = staged_shape(route_, operand_.in.width());
+    RotateBox reading = box;
+    RotateBox writing = box;
+    writing.in = reading.out = reinterpret_cast<char*>(floats);
+    if (staged.in.type != shape.in.type) convert(reading, shape.in, staged.in), box.in = writing.in;
+    if (staged.out.type != shape.out.type) box.out = reading.out;
+    rotate(staged, box, token);
+    if (staged.out.type != shape.out.type) convert(writing, staged.out, shape.out);
+  }
+
+  // `token` is the box's first, within the step.
+  void rotate(const RotateShape& shape, RotateBox& box, int64_t token) {
+    box.factors = factors_;
+    if (operand_.normed) find_norm_factors(shape, box, token);
+    if (call_.head.is_one_piece()) {
+      box.phasors = phasors_.get(index_, step_, 0).from(token, 0);
+      return route_.loop(shape, box);
+    }
+    rotate_pieces(shape, box, token);
+  }
+
+  POSENC_NOINLINE void rotate_pieces(RotateShape shape, RotateBox& box, int64_t token) {
     call_.head.for_each_piece<kWindowPairs>([&](const Piece& piece) {
       set_piece(operand_, piece, shape);
       box.phasors = phasors_.get(index_, step_, piece.first_pair).from(token, 0);
@@ -93,18 +138,18 @@ class BoxWalk {
     });
   }
 
-  Rows heads_of(const RotateBox& box) const {
-    return {.data = const_cast<char*>(box.in),
-            .stride_bytes = route_.shape.in.head_stride_bytes,
-            .type = route_.shape.in.type};
+  static Rows heads_of(const char* box, const RotateShape::Side& side, int64_t token) {
+    return {.data = const_cast<char*>(box) + token * side.token_stride_bytes,
+            .stride_bytes = side.head_stride_bytes,
+            .type = side.type};
   }
 
   // The rotation is linear, so a norm after it is a factor before it. Phasors of length 1 do not even change that
   // factor.
-  void find_norm_factors(const RotateBox& box, int64_t token) {
-    if (operand_.norm.after_rotation && !call_.phases.unit_length) return find_factors_of_turned(box, token);
-    rms_factors(call_.target, {.x = heads_of(box),
-                               .token_stride_bytes = route_.shape.in.token_stride_bytes,
+  void find_norm_factors(const RotateShape& shape, const RotateBox& box, int64_t token) {
+    if (operand_.norm.after_rotation && !call_.phases.unit_length) return find_factors_of_turned(shape, box, token);
+    rms_factors(call_.target, {.x = heads_of(box.in, shape.in, 0),
+                               .token_stride_bytes = shape.in.token_stride_bytes,
                                .tokens = box.tokens,
                                .heads = box.heads,
                                .width = operand_.in.width(),
@@ -114,16 +159,14 @@ class BoxWalk {
   }
 
   // Turns each head once into scratch, just to measure it.
-  POSENC_NOINLINE void find_factors_of_turned(const RotateBox& box, int64_t token) {
+  POSENC_NOINLINE void find_factors_of_turned(RotateShape shape, const RotateBox& box, int64_t token) {
     constexpr int64_t kScratchPairs = 128;  // little, since a kernel's own frame comes on top
     float scratch[2 * kScratchPairs];
-    RotateShape shape = route_.shape;
     shape.normed = shape.streaming = false;
     shape.unrotated = {0, 0};
     for (int64_t row = 0; row < box.tokens * box.heads; ++row) {
       const int64_t t = row / box.heads;
-      const Rows head{.data = heads_of(box).row(row % box.heads) + t * shape.in.token_stride_bytes,
-                      .type = shape.in.type};
+      const Rows head = heads_of(box.in, shape.in, t).starting_at(row % box.heads);
       const Range unrotated = call_.head.unrotated;
       double squares = sum_in_f64(call_.target, {head.from(unrotated.begin), unrotated.size()}).squares;
       call_.head.for_each_piece<kScratchPairs>([&](const Piece& piece) {

@@ -1,0 +1,73 @@
+// The C interface: relative biases, scores and attention.
+
+#include "adapters/c_arguments.h"
+
+using namespace posenc;
+using namespace posenc::c;
+
+posenc_status posenc_alibi_create(int64_t heads, double max_bias, posenc_bias** bias) {
+  POSENC_NEED(bias);
+  return to_c(
+      detail::or_out_of_memory([&] { return hand_over(Alibi::create({.heads = heads, .max_bias = max_bias}), bias); }));
+}
+
+posenc_status posenc_t5_bias_create(const posenc_view* table, int64_t max_distance, int32_t bidirectional,
+                                    posenc_bias** bias) {
+  POSENC_NEED(table, bias);
+  const T5Spec spec{.table = from_c(*table), .max_distance = max_distance, .bidirectional = bidirectional != 0};
+  return to_c(detail::or_out_of_memory([&] { return hand_over(T5Bias::create(spec), bias); }));
+}
+
+void posenc_bias_destroy(posenc_bias* bias) { delete bias; }
+
+posenc_status posenc_add_bias(const posenc_bias* bias, const posenc_positions* query_positions,
+                              const posenc_positions* key_positions, const posenc_view* in, const posenc_view* out,
+                              const posenc_add_bias_options* options) {
+  const Completed whole_options(options);
+  POSENC_NEED(bias, in, out, query_positions, key_positions, options);
+  return to_c(add_bias(bias->value, from_c(*query_positions), from_c(*key_positions), from_c(*in), from_c(*out),
+                       {.threads = from_c(options->threads)}));
+}
+
+posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc_positions* key_positions,
+                            const posenc_view* queries, const posenc_view* keys, const posenc_view* out,
+                            const posenc_scores_options* options) {
+  const Completed whole_encoding(encoding);
+  const Completed whole_options(options);
+  POSENC_NEED(encoding, queries, keys, out, key_positions, options);
+  return with_encoding(*encoding, [&](detail::RotaryArgument e) {
+    return scores(e, from_c(*key_positions), from_c(*queries), from_c(*keys), from_c(*out),
+                  {options->scale, from_c(options->threads)});
+  });
+}
+
+posenc_status posenc_attend(const posenc_attend_encoding* encoding, const posenc_positions* query_positions,
+                            const posenc_positions* key_positions, const posenc_view* queries, const posenc_view* keys,
+                            const posenc_view* values, const posenc_view* out, const posenc_attend_options* options) {
+  const Completed whole_encoding(encoding);
+  const Completed whole_options(options);
+  POSENC_NEED(encoding, queries, keys, values, out, query_positions, key_positions, options);
+  const AttendOptions cpp{
+      .scale = options->has_scale != 0 ? std::optional(options->scale) : std::nullopt,
+      .causal = options->causal != POSENC_UNSET ? std::optional(options->causal != 0) : std::nullopt,
+      .window = options->window,
+      .lengths = from_c(options->lengths),
+      .mask = from_c(options->mask),
+      .soft_cap = options->soft_cap,
+      .sinks = from_c(options->sinks),
+      .workspace = from_c(options->workspace),
+      .threads = from_c(options->threads)};
+  const auto verb = [&](detail::AttendArgument e) {
+    return attend(e, from_c(*query_positions), from_c(*key_positions), from_c(*queries), from_c(*keys), from_c(*values),
+                  from_c(*out), cpp);
+  };
+  if (encoding->rotary == nullptr) return to_c(encoding->bias ? verb(encoding->bias->value) : verb(std::nullopt));
+  const posenc_rotary_encoding* rotary = encoding->rotary;
+  const Completed whole_rotary(rotary);
+  POSENC_NEED(rotary);
+  return with_encoding(*rotary, verb);
+}
+
+int64_t posenc_attend_workspace_bytes(const posenc_view* out, int64_t keys) {
+  return out ? attend_workspace_bytes(from_c(*out), keys) : -1;
+}

@@ -1,0 +1,127 @@
+#include "kernels/values.h"
+
+#include <bit>
+
+#include "core/highway_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/values.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace posenc::detail::HWY_NAMESPACE {
+namespace {
+
+// A pass goes through the keys for kRows rows and a few vectors of channels, whose sums stay in registers.
+constexpr int64_t kMostRows = 4;
+constexpr int64_t vectors_in_pass(int64_t rows) {
+  constexpr bool kFewRegisters = HWY_ARCH_X86 && kLanes < 16;
+  return kFewRegisters && rows > 2 ? 2 : 4;
+}
+
+// Where the next request goes, and how far each key of a pass moves it.
+struct Cursor {
+  const char* at;
+  int64_t step_bytes;
+};
+
+template <class Where>
+HWY_INLINE void add_to_sum(VF tile_sum, float* sum, Where where, const Rescale* rescale, int64_t row) {
+  if (HWY_UNLIKELY(rescale == nullptr)) return store(tile_sum, sum, where);
+  const Pair factors{hn::Set(Floats(), rescale->earlier[row]), hn::Set(Floats(), rescale->tile[row])};
+  store(rescaled_sum({load(sum, where), tile_sum}, factors), sum, where);
+}
+
+// The pass takes the channels from first + where.at on, and `first` starts a block.
+template <class T, int64_t kRows, int64_t kVectors, class Where>
+HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where where, Cursor& later) {
+  const int64_t first_byte = bytes_of<T>(first, job.values.type);
+  const char* const values = job.values.data + first_byte;
+  const int64_t stride = job.values.stride_bytes;
+  const TileRow* const weights = job.weights + row;
+  if (!job.later_in_order) later.at = (job.later ? job.later : job.values.data) + first_byte;
+  VF sums[kRows][kVectors];
+  unrolled<kRows * kVectors>([&](auto i) POSENC_INLINE { sums[i / kVectors][i % kVectors] = hn::Zero(Floats()); });
+  for (KeySet left = job.visible; left != 0; left &= left - 1, later.at += later.step_bytes) {
+    const int64_t key = std::countr_zero(left);
+    if constexpr (!std::is_same_v<T, Any>) prefetch<kVectors>(reinterpret_cast<const T*>(later.at), 0);
+    VF x[kVectors];
+    unrolled<kVectors>([&](auto v) POSENC_INLINE {
+      x[v] = in_register(load(as_row<T>(values + key * stride, job.values.type), shifted(where, v * kLanes)));
+    });
+    unrolled<kRows>([&](auto r) POSENC_INLINE {
+      const VF weight = hn::Set(Floats(), weights[r][key]);
+      unrolled<kVectors>([&](auto v) POSENC_INLINE { sums[r][v] = hn::MulAdd(weight, x[v], sums[r][v]); });
+    });
+  }
+  unrolled<kRows>([&](auto r) POSENC_INLINE {
+    float* const sum = job.sums[row + r] + first;
+    unrolled<kVectors>(
+        [&](auto v) POSENC_INLINE { add_to_sum(sums[r][v], sum, shifted(where, v * kLanes), job.rescale, row + r); });
+  });
+}
+
+HWY_NOINLINE void sum_last_channels(const ValuesJob& job, int64_t first) {
+  Cursor unused{};
+  for (int64_t row = job.rows.begin; row < job.rows.end; ++row)
+    run_pass<Any, 1, 1>(job, row, first, Partial{0, job.width - first}, unused);
+}
+
+// Takes all the whole vectors of kRows rows. Returns where prefetching got to.
+template <class T, int64_t kRows>
+HWY_NOINLINE const char* sum_rows_of(const ValuesJob& given, int64_t row, const char* later_at) {
+  const ValuesJob job = given;  // a copy, which the stores cannot alias
+  Cursor later{.at = later_at, .step_bytes = job.later ? job.values.stride_bytes : 0};
+  int64_t first = 0;
+  const auto run_passes = [&]<int64_t kVectors>() POSENC_INLINE {
+    constexpr int64_t kChannels = kVectors * kLanes;
+    constexpr int64_t kStep = kIsBlock<T> ? HWY_MAX(kChannels, kBlockValues) : kChannels;
+    // These rows fetch their share of the later values.
+    if (job.later_in_order) later.step_bytes = (bytes_of<T>(kChannels) * kRows - 1) / job.rows.size() + 1;
+    for (; first + kStep <= job.width; first += kStep) {
+      unrolled<kStep / kChannels>(
+          [&](auto i) POSENC_INLINE { run_pass<T, kRows, kVectors>(job, row, first, Whole{i * kChannels}, later); });
+    }
+  };
+  constexpr int64_t kFewest = kIsBlock<T> ? kBlockVectors : 1;
+  run_passes.template operator()<vectors_in_pass(kRows)>();
+  if constexpr (kFewest < vectors_in_pass(kRows)) {
+    if (first + kFewest * kLanes <= job.width) run_passes.template operator()<kFewest>();
+  }
+  return later.at;
+}
+
+[[maybe_unused]] void sum(const ValuesJob& job) {
+  with_cached_type(job.values.type, [&]<class T>(T) POSENC_INLINE {
+    const char* later = job.later;
+    int64_t row = job.rows.begin;
+    for (; row + kMostRows <= job.rows.end; row += kMostRows) later = sum_rows_of<T, kMostRows>(job, row, later);
+    unrolled<kMostRows - 1>([&](auto i) POSENC_INLINE {
+      if (job.rows.end - row == i + 1) sum_rows_of<T, i + 1>(job, row, later);
+    });
+  });
+  if (job.width % kLanes != 0) sum_last_channels(job, job.width & -kLanes);
+}
+
+[[maybe_unused]] void join(const JoinSumsJob& job) {
+  for (int64_t r = 0; r < job.rows; ++r) {
+    if (job.tile->totals[r] == 0) continue;
+    const auto add = [&](auto where) POSENC_INLINE {
+      add_to_sum(load(job.tile_sums.row<const float>(r), where), job.sums[r], where, job.rescale, r);
+    };
+    in_vectors(job.width, add);
+  }
+}
+
+}  // namespace
+}  // namespace posenc::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace posenc::detail {
+const Kernel<ValuesJob> sum_values = POSENC_BY_TARGET(sum);
+const Kernel<JoinSumsJob> join_sums = POSENC_BY_TARGET(join);
+}  // namespace posenc::detail
+#endif

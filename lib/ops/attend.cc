@@ -1,0 +1,84 @@
+// attend(), and how threads share it: by rows, or with a workspace, by keys.
+
+#include "ops/attention/panel.h"
+
+namespace posenc {
+namespace detail {
+namespace {
+
+// The share's heads count rows.
+void attend_rows(const Attention& call, const Share& share) {
+  PanelAttention attention(call);
+  for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b)
+    attention.for_each_panel(b, share.heads, [&](const Panel&) { attention.attend({0, tiles_of(call.length_of(b))}); });
+}
+
+// From the first tile that some query sees to the last.
+Range live_tiles(const Attention& call, int64_t sequence) {
+  Range live{0, tiles_of(call.length_of(sequence))};
+  while (live.size() > 0 && TileVisibility(call, sequence, live.end - 1).hides_all()) --live.end;
+  while (live.size() > 0 && TileVisibility(call, sequence, live.begin).hides_all()) ++live.begin;
+  return live;
+}
+
+// The share's tokens count the tiles of the whole cache. It gets as large a part of each sequence's live ones.
+void attend_keys(const Attention& call, const Share& share) {
+  const int64_t all_tiles = tiles_of(call.keys.shape[1]);
+  const Workspace workspace(call);
+  PanelAttention attention(call);
+  const auto for_each_panel = [&](Range part, const auto& visit) {
+    for (int64_t b = 0; b < call.keys.shape[0]; ++b) {
+      const Range live = live_tiles(call, b);
+      const Range tiles{live.begin + part.begin * live.size() / all_tiles,
+                        live.begin + part.end * live.size() / all_tiles};
+      attention.for_each_panel(b, {0, call.rows()}, [&](const Panel& panel) { visit(panel, tiles); });
+    }
+  };
+  for_each_panel(share.tokens, [&](const Panel& panel, Range tiles) {
+    share.tokens.begin == 0 ? attention.sum_first_tiles(tiles, workspace.of_first_share(panel))
+                            : attention.sum_tiles_apart(tiles, workspace);
+  });
+  if (const int64_t first_end = workspace.finish(share.tokens); first_end > 0) {
+    for_each_panel({first_end, all_tiles},
+                   [&](const Panel&, Range tiles) { attention.add_tiles_and_finish(tiles, workspace); });
+  }
+}
+
+}  // namespace
+}  // namespace detail
+
+Status attend(detail::AttendArgument encoding, const Positions& query_positions, const Positions& key_positions,
+              const View& queries, const View& keys, const View& values, const MutableView& out,
+              const AttendOptions& options) noexcept {
+  using namespace detail;
+  Status status;
+  Attention call;
+  if (!check_attend(status, encoding, query_positions, key_positions, queries, keys, values, out, options, call) ||
+      call.out.empty()) {
+    return status;
+  }
+  // The values cost about what the keys do. With no key, there are still zeros to write.
+  const int64_t cost = std::max(2 * call.cost(), call.out.payload());
+  const Work by_rows{.sequences = call.keys.shape[0], .tokens = 1, .heads = call.rows(), .cost = cost};
+  const Work by_keys{.sequences = 1, .tokens = tiles_of(call.keys.shape[1]), .heads = 1, .cost = cost};
+  const bool enough_tiles =
+      by_keys.tokens >= std::max<int64_t>(2, std::min<int64_t>(options.threads.count(), call.rows()));
+  if (!call.workspace.empty() && enough_tiles && !is_serial(options.threads, by_keys)) {
+    split<attend_keys>(options.threads, by_keys, call);
+  } else {
+    split<attend_rows>(options.threads, by_rows, call);
+  }
+  return status;
+}
+
+int64_t attend_workspace_bytes(const View& out, int64_t keys) noexcept {
+  using namespace detail;
+  alignas(float) const char any_place = 0;  // only the shape counts
+  View shape = out;
+  shape.data = &any_place;
+  Status status;
+  Tensor checked;
+  return keys >= 0 && read(status, "out", shape, kHeads, checked) ? Workspace::bytes(checked, keys) : -1;
+}
+
+}  // namespace posenc

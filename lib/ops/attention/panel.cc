@@ -1,0 +1,194 @@
+#include "ops/attention/panel.h"
+
+#include <cfloat>
+
+#include "kernels/combine.h"
+#include "kernels/values.h"
+
+namespace posenc::detail {
+
+PanelAttention::PanelAttention(const Attention& call)
+    : call_(call),
+      scorer_(call, &call.transform),
+      sums_in_out_(call.out.type == DType::f32 && (call.out.data != call.queries.data || scorer_.stays_staged())),
+      most_rows_(KeyScorer::most_rows(call.head, sums_in_out_ ? 0 : whole_lines(call.out.width()))) {}
+
+void PanelAttention::attend(Range tiles) {
+  if (sums_in_out_) {
+    begin_scoring();
+    for (int64_t r = 0; r < panel_.size(); ++r)
+      sums_[r] = call_.out.rows(panel_.sequence, panel_.queries[r], panel_.heads[r]).row<float>(0);
+  } else {
+    const int64_t stride = whole_lines(call_.out.width());
+    begin_scoring(panel_.size() * stride);
+    place_sums(Rows::of(room_, stride));
+  }
+  sum_from_start(tiles);
+  finish();
+}
+
+void PanelAttention::sum_first_tiles(Range tiles, const Slot& slot) {
+  begin_scoring();
+  place_sums(slot.sums);
+  sum_from_start(tiles);
+  slot.save(all_, panel_.size());
+}
+
+void PanelAttention::sum_tiles_apart(Range tiles, const Workspace& workspace) {
+  begin_scoring();
+  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+    const Slot slot = workspace.of_tile(panel_, tile);
+    if (weigh(tile)) {
+      place_sums(slot.sums);
+      sum_values_of(tile, tile + 1 < tiles.end, nullptr);
+    } else {
+      std::fill_n(tile_.peaks, panel_.size(), -FLT_MAX);
+      std::fill_n(tile_.totals, panel_.size(), 0.0F);
+    }
+    slot.save(tile_, panel_.size());
+  }
+}
+
+void PanelAttention::add_tiles_and_finish(Range tiles, const Workspace& workspace) {
+  const Slot first = workspace.of_first_share(panel_);
+  first.load(all_, panel_.size());
+  place_sums(first.sums);
+  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+    const Slot slot = workspace.of_tile(panel_, tile);
+    slot.load(tile_, panel_.size());
+    join_softmax(call_.target, {.all = &all_, .tile = &tile_, .rows = panel_.size(), .rescale = &rescale_});
+    join_sums(call_.target, {.tile_sums = slot.sums,
+                             .tile = &tile_,
+                             .rows = panel_.size(),
+                             .width = call_.out.width(),
+                             .sums = sums_,
+                             .rescale = &rescale_});
+  }
+  finish();
+}
+
+void PanelAttention::begin_scoring(int64_t reserved_floats) {
+  scores_ = scorer_.begin(panel_, std::span(room_).subspan(static_cast<size_t>(reserved_floats)));
+}
+
+void PanelAttention::place_sums(const Rows& rows) {
+  for (int64_t r = 0; r < panel_.size(); ++r) sums_[r] = rows.row<float>(r);
+}
+
+// A sink is a first key, whose value is 0.
+void PanelAttention::sum_from_start(Range tiles) {
+  std::fill_n(all_.peaks, panel_.size(), -INFINITY);
+  if (!call_.sinks.empty()) {
+    panel_.for_each_run(call_.group(), [&](Range rows) {
+      convert_rows(call_.target, call_.sinks.rows(0, 0, 0).from(panel_.heads[rows.begin]),
+                   Rows::of(all_.peaks + rows.begin, 0), 1, rows.size());
+    });
+  }
+  for (int64_t r = 0; r < panel_.size(); ++r) {
+    const float sink = all_.peaks[r];
+    all_.totals[r] = sink == -INFINITY ? 0 : 1 + (sink - sink);  // NaN, unless it is finite
+    all_.peaks[r] = std::max(sink, -FLT_MAX);
+    std::fill_n(sums_[r], call_.out.width(), 0.0F);
+  }
+  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+    if (!weigh(tile)) continue;
+    join_softmax(call_.target, {.all = &all_, .tile = &tile_, .rows = panel_.size(), .rescale = &rescale_});
+    sum_values_of(tile, tile + 1 < tiles.end, &rescale_);
+  }
+}
+
+// Returns whether any row sees a key of the tile.
+bool PanelAttention::weigh(int64_t tile) {
+  static_assert(kPanelRows <= 32);
+  const TileVisibility visibility(call_, panel_.sequence, tile);
+  KeySet seen = 0;
+  uint32_t rows_with_mask = 0;  // a mask of 0 and -infinity alone need not be added
+  MaskedKeys keys{};
+  for (int64_t r = 0; r < panel_.size(); ++r) {
+    if (r == 0 || panel_.queries[r] != panel_.queries[r - 1] || visibility.mask_differs_by_head())
+      keys = visibility.of(panel_.queries[r], panel_.heads[r]);
+    seen |= visible_[r] = keys.visible;
+    rows_with_mask |= (keys.nonzero != 0 ? 1U : 0U) << r;
+  }
+  if (seen == 0) return false;
+  scorer_.score(tile * kTileKeys, seen);
+  if (call_.soft_cap != 0) cap_scores(call_.target, {.scores = scores_, .rows = panel_.size(), .cap = call_.soft_cap});
+  if (call_.bias != nullptr || rows_with_mask != 0) add_biases_and_mask(visibility, rows_with_mask);
+  weigh_scores(call_.target, {.scores = scores_, .visible = visible_, .rows = panel_.size(), .tile = &tile_});
+  return true;
+}
+
+POSENC_NOINLINE void PanelAttention::add_biases_and_mask(const TileVisibility& visibility, uint32_t rows_with_mask) {
+  const Rows scores = Rows::of(scores_[0], kTileKeys);
+  if (call_.bias != nullptr) {
+    int32_t positions[kPanelRows];
+    for (int64_t r = 0; r < panel_.size(); ++r)
+      positions[r] = static_cast<int32_t>(call_.transform.positions.integer(panel_.sequence, panel_.queries[r]));
+    BiasJob job{.x = scores,
+                .out = scores,
+                .count = panel_.size(),
+                .table = call_.bias->table,
+                .heads = panel_.heads,
+                .query_positions = positions};
+    BiasKeys<kTileKeys> keys;
+    keys.set(call_.phases.positions, visibility.keys(), job);
+    add_bias_rows(call_.target, job);
+  }
+  for (int64_t r = 0; r < panel_.size(); ++r) {
+    if ((rows_with_mask >> r & 1) == 0) continue;
+    const CombineJob job{.x = scores.starting_at(r),
+                         .out = scores.starting_at(r),
+                         .count = 1,
+                         .width = visibility.keys().count,
+                         .operation = RowOperation::add,
+                         .encoding = visibility.mask_row(panel_.queries[r], panel_.heads[r])};
+    choose_combine_loop(call_.target, job)(job);
+  }
+}
+
+// Rows go together only if they see the same keys: a weight of 0 would not hide a NaN.
+void PanelAttention::sum_values_of(int64_t tile, bool has_next, const Rescale* rescale) {
+  const Tensor& values = call_.values;
+  const int64_t per_head = panel_.rows_per_key_head();
+  const auto keys_of = [&](int64_t r) { return tile_.totals[r] == 0 ? 0 : visible_[r]; };
+  // Memory is fastest in order. Where the panel's heads fill the next tile, each fetches one stretch of it.
+  const bool packed = values.stride_bytes[1] == panel_.key_heads.size() * values.row_bytes() &&
+                      values.stride_bytes[2] == values.row_bytes();
+  const bool in_order = packed || values.stride_bytes[1] == values.row_bytes();
+  for (int64_t h = 0; h < panel_.key_heads.size(); ++h) {
+    const Rows head = values.rows(panel_.sequence, tile * kTileKeys, panel_.key_heads.begin + h, 1);
+    const char* later =
+        has_next ? head.row(kTileKeys) + (packed ? h * (kTileKeys - 1) * values.row_bytes() : 0) : nullptr;
+    for (Range rows{0, h * per_head}; (rows.begin = rows.end) < (h + 1) * per_head;) {
+      const KeySet keys = keys_of(rows.end++);
+      while (rows.end < (h + 1) * per_head && keys_of(rows.end) == keys) ++rows.end;
+      if (keys == 0) continue;
+      sum_values(call_.target, {.values = head,
+                                .width = values.width(),
+                                .visible = keys,
+                                .rows = rows,
+                                .weights = scores_,
+                                .sums = sums_,
+                                .rescale = rescale,
+                                .later = later,
+                                .later_in_order = later != nullptr && in_order && keys == first_keys(kTileKeys)});
+      later = nullptr;
+    }
+  }
+}
+
+void PanelAttention::finish() {
+  float* const factors = all_.totals;
+  for (int64_t r = 0; r < panel_.size(); ++r) factors[r] = factors[r] == 0 ? 0 : 1 / factors[r];
+  panel_.for_each_run(call_.group(), [&](Range rows) {
+    float* const* sums = sums_ + rows.begin;
+    const CombineJob job{.x = Rows::of(sums[0], rows.size() > 1 ? sums[1] - sums[0] : 0),
+                         .out = call_.out.rows(panel_.sequence, panel_.queries[rows.begin], panel_.heads[rows.begin]),
+                         .count = rows.size(),
+                         .width = call_.out.width(),
+                         .row_scales = factors + rows.begin};
+    choose_combine_loop(call_.target, job)(job);
+  });
+}
+
+}  // namespace posenc::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+// Attention for one panel of rows. For each tile of keys: score, weigh, sum the values, and add that to the tiles
+// before.
+
+#include "ops/attention/visibility.h"
+#include "ops/attention/workspace.h"
+
+namespace posenc::detail {
+
+class PanelAttention {
+ public:
+  explicit PanelAttention(const Attention& call);
+
+  // Calls visit(panel) with each panel of these rows. The calls below are for that panel.
+  template <class Visit>
+  void for_each_panel(int64_t sequence, Range rows, const Visit& visit) {
+    for (int64_t row = rows.begin; row < rows.end; row = panel_.rows.end) {
+      panel_.select(call_, sequence, {row, rows.end}, most_rows_);
+      visit(panel_);
+    }
+  }
+
+  void attend(Range tiles);
+
+  // The same in steps, for threads that split the keys.
+  void sum_first_tiles(Range tiles, const Slot& slot);
+  void sum_tiles_apart(Range tiles, const Workspace& workspace);
+  void add_tiles_and_finish(Range tiles, const Workspace& workspace);
+
+ private:
+  void begin_scoring(int64_t reserved_floats = 0);
+  void place_sums(const Rows& rows);
+  void sum_from_start(Range tiles);
+  bool weigh(int64_t tile);
+  void add_biases_and_mask(const TileVisibility& visibility, uint32_t rows_with_mask);
+  void sum_values_of(int64_t tile, bool has_next, const Rescale* rescale);
+  void finish();
+
+  const Attention& call_;
+  KeyScorer scorer_;
+  bool sums_in_out_;  // an f32 output holds its own sums, which leaves the stack for more rows
+  int64_t most_rows_;
+  Panel panel_;
+  TileRow* scores_ = nullptr;
+  float* sums_[kPanelRows];
+  KeySet visible_[kPanelRows];
+  Softmax all_{};
+  Softmax tile_{};
+  Rescale rescale_;
+  alignas(kLineBytes) float room_[kPanelFloats];
+};
+
+}  // namespace posenc::detail

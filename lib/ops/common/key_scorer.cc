@@ -1,0 +1,198 @@
+#include "ops/common/key_scorer.h"
+
+#include <bit>
+#include <cmath>
+
+#include "ops/common/computed_phasors.h"
+#include "ops/common/memory.h"
+
+namespace posenc::detail {
+namespace {
+
+constexpr int64_t kMostStagedFloats = 2 * kWindowPairs;  // for a row; any one piece fits
+constexpr PhasorForm kPlanes{
+    .spread = false, .inverse = false, .same_for_all_sequences = false, .same_for_all_tokens = false};
+
+// A piece of the head, as the keys hold it. A de-interleaving rotation has moved the queries' channels.
+struct ScoredPiece {
+  HeadPiece of_keys;
+  HeadPiece of_rotated_queries;
+  Range pairs;
+};
+
+template <class Visit>
+void for_each_piece(const HeadLayout& head, const Visit& visit) {
+  head.for_each_piece<kWindowPairs>([&](const Piece& piece) {
+    const HeadPiece half{
+        .channels = Channels::half, .first_channel = piece.half_channel, .size = piece.pairs, .partner = piece.partner};
+    const HeadPiece adjacent{
+        .channels = Channels::adjacent, .first_channel = piece.adjacent_channel, .size = piece.pairs, .partner = 0};
+    visit(ScoredPiece{.of_keys = head.pairing == Pairing::half ? half : adjacent,
+                      .of_rotated_queries = head.pairing == Pairing::adjacent ? adjacent : half,
+                      .pairs = {piece.first_pair, piece.first_pair + piece.pairs}});
+  });
+  for (int64_t c = head.unrotated.begin; c < head.unrotated.end; c += kMostStagedFloats) {
+    const HeadPiece unpaired{.channels = Channels::unpaired,
+                             .first_channel = c,
+                             .size = std::min(kMostStagedFloats, head.unrotated.end - c),
+                             .partner = 0};
+    visit(ScoredPiece{.of_keys = unpaired, .of_rotated_queries = unpaired, .pairs = {0, 0}});
+  }
+}
+
+int64_t floats_of_whole_row(const HeadLayout& head) {
+  int64_t floats = 0;
+  for_each_piece(head, [&](const ScoredPiece& piece) { floats += StagedQueries::floats_for(piece.of_keys); });
+  return floats;
+}
+
+int64_t phasor_floats_per_key(const HeadLayout& head) {
+  return 2 * kPlanes.plane_floats(std::min(head.pairs, kWindowPairs));
+}
+
+}  // namespace
+
+bool read_queries_and_keys(Status& status, const View& queries, const View& keys, const Threads& threads,
+                           QueriesAndKeys& call) {
+  const Tensor& q = call.queries;
+  const Tensor& k = call.keys;
+  return read_target(status, call.target) && check_threads(status, threads) &&
+         read(status, "queries", queries, kHeads, call.queries) &&
+         read(status, "keys", keys, kCachedHeads, call.keys) && has_size(status, k, 0, "sequences", q.shape[0]) &&
+         has_width(status, q, k.width()) &&
+         require(status, q.shape[2] <= INT32_MAX, "the number of query heads", q.shape[2], "below 2^31") &&
+         require(status, k.shape[2] == 0 ? q.shape[2] == 0 : q.shape[2] % k.shape[2] == 0, "the number of query heads",
+                 q.shape[2], "a multiple of the number of key heads");
+}
+
+void Panel::select(const QueriesAndKeys& call, int64_t of_sequence, Range remaining, int64_t most_rows) {
+  const auto even_cut = [](int64_t count, int64_t most) { return (count - 1) / ((count - 1) / most + 1) + 1; };
+  const int64_t group = call.group();
+  const int64_t per_head = call.rows_per_key_head();
+  const int64_t key_head = remaining.begin / per_head;
+  const int64_t within = remaining.begin % per_head;
+  const bool whole_heads = within == 0 && per_head <= std::min(most_rows, remaining.size());
+  const int64_t count = whole_heads ? even_cut(remaining.size() / per_head, most_rows / per_head) : 1;
+  const int64_t size =
+      whole_heads ? count * per_head : even_cut(std::min(remaining.size(), per_head - within), most_rows);
+  sequence = of_sequence;
+  rows = {remaining.begin, remaining.begin + size};
+  key_heads = {key_head, key_head + count};
+  int64_t first_head = key_head * group;
+  int64_t query = within / group;
+  for (int64_t r = 0, member = within % group; r < size; ++r) {
+    heads[r] = static_cast<int32_t>(first_head + member);
+    queries[r] = query;
+    if (++member == group) member = 0, ++query;
+    if (query == call.queries.shape[1]) query = 0, first_head += group;
+  }
+}
+
+int64_t KeyScorer::most_rows(const HeadLayout& head, int64_t other_floats) {
+  const int64_t per_row = kTileKeys + std::min(floats_of_whole_row(head), kMostStagedFloats) + other_floats;
+  return std::min((kPanelFloats - kMostKeysAtOnce * phasor_floats_per_key(head)) / per_row, kPanelRows);
+}
+
+KeyScorer::KeyScorer(const QueriesAndKeys& call, const QueryTransform* transform)
+    : call_(call),
+      transform_(transform),
+      floats_per_row_(std::min(floats_of_whole_row(call.head), kMostStagedFloats)),
+      stays_staged_(floats_of_whole_row(call.head) == floats_per_row_) {
+  const int64_t stride = call.keys.stride_bytes[1];
+  lookahead_bytes_ = stride == 0 ? 0 : std::max(kMostKeysAtOnce, kLookaheadBytes / stride) * stride;
+}
+
+TileRow* KeyScorer::begin(const Panel& panel, std::span<float> room) {
+  panel_ = &panel;
+  scores_ = reinterpret_cast<TileRow*>(room.data());
+  staged_ = room.data() + panel.size() * kTileKeys;
+  phasors_ = staged_ + panel.size() * floats_per_row_;
+  const int64_t per_key = phasor_floats_per_key(call_.head);
+  const int64_t spare = std::min(room.data() + room.size() - phasors_, kTileFloats);
+  keys_at_once_ = per_key == 0 ? kTileKeys : std::max(spare / per_key & -kMostKeysAtOnce, kMostKeysAtOnce);
+  if (stays_staged_) stage([&](const auto& visit) { for_each_piece(call_.head, visit); }, {0, call_.head.pairs});
+  return scores_;
+}
+
+void KeyScorer::score(int64_t first_key, KeySet visible) {
+  const auto all_pieces = [&](const auto& visit) { for_each_piece(call_.head, visit); };
+  if (stays_staged_) return score(all_pieces, {0, call_.head.pairs}, first_key, visible, false);
+  bool adds = false;
+  all_pieces([&](const ScoredPiece& piece) {
+    const auto alone = [&](const auto& visit) { visit(piece); };
+    stage(alone, piece.pairs);
+    score(alone, piece.pairs, first_key, visible, std::exchange(adds, true));
+  });
+}
+
+PhasorRows KeyScorer::fill(const Series& positions, Range tokens, Range pairs) {
+  if (pairs.size() == 0) return {};
+  PhaseSource source = call_.phases.source();
+  source.positions = &positions;
+  kPlanes.fill(call_.target, source, {panel_->sequence, tokens.begin, tokens.size()}, pairs, pairs.size(),
+               static_cast<float>(call_.phases.magnitude), phasors_);
+  return kPlanes.rows(phasors_, pairs.size());
+}
+
+// In both of these, pieces(visit) visits pieces whose pairs are within `pairs`.
+
+template <class Pieces>
+void KeyScorer::stage(const Pieces& pieces, Range pairs) {
+  const Panel& panel = *panel_;
+  PhasorRows phasors{};
+  float scale = 1;
+  int64_t ready = -1;  // the query that those two are for
+  panel.for_each_run(call_.group(), [&](Range rows) {
+    const int64_t query = panel.queries[rows.begin];
+    if (transform_ != nullptr && std::exchange(ready, query) != query) {
+      phasors = fill(transform_->positions, {query, query + 1}, pairs);
+      scale = transform_->scale_at(panel.sequence, query);
+    }
+    float* staged = staged_;
+    pieces([&](const ScoredPiece& piece) {
+      const bool turns = phasors.cos != nullptr && piece.pairs.size() > 0;
+      stage_queries(
+          call_.target,
+          {.queries = call_.queries.rows(panel.sequence, query, panel.heads[rows.begin]),
+           .count = rows.size(),
+           .piece = transform_ != nullptr ? piece.of_keys : piece.of_rotated_queries,
+           .phasors = turns ? phasors.from(0, piece.pairs.begin - pairs.begin) : PhasorRows{},
+           .scale = scale,
+           .staged = {.floats = staged, .key_heads = panel.key_heads.size(), .group = panel.rows_per_key_head()},
+           .first_row = rows.begin});
+      staged += panel.size() * StagedQueries::floats_for(piece.of_keys);
+    });
+  });
+}
+
+// The phasors of a few keys at a time serve all of the panel's heads.
+template <class Pieces>
+void KeyScorer::score(const Pieces& pieces, Range pairs, int64_t first_key, KeySet visible, bool adds) {
+  const Panel& panel = *panel_;
+  const int64_t group = panel.rows_per_key_head();
+  while (visible != 0) {
+    const int64_t first = std::countr_zero(visible);
+    const KeySet some = visible >> first & first_keys(keys_at_once_);
+    visible ^= some << first;
+    const int64_t first_token = first_key + first;
+    const PhasorRows phasors =
+        fill(call_.phases.positions, {first_token, first_token + static_cast<int64_t>(std::bit_width(some))}, pairs);
+    float* staged = staged_;
+    pieces([&](const ScoredPiece& piece) {
+      score_keys(call_.target,
+                 {.queries = {.floats = staged, .key_heads = panel.key_heads.size(), .group = group},
+                  .keys = call_.keys.rows(panel.sequence, first_token, panel.key_heads.begin, 1),
+                  .head_stride_bytes = call_.keys.stride_bytes[2],
+                  .visible = some,
+                  .piece = piece.of_keys,
+                  .phasors = piece.pairs.size() > 0 ? phasors.from(0, piece.pairs.begin - pairs.begin) : PhasorRows{},
+                  .scores = scores_,
+                  .first_key = first,
+                  .adds = adds || staged != staged_,
+                  .lookahead_bytes = lookahead_bytes_});
+      staged += panel.size() * StagedQueries::floats_for(piece.of_keys);
+    });
+  }
+}
+
+}  // namespace posenc::detail
