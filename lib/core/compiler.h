@@ -19,6 +19,8 @@
 // GCC would load a vector again for each use, and loads are what the row loops are short of.
 #if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
 #define POSENC_KEEP_IN_REGISTER(raw_vector) asm("" : "+v"(raw_vector))
+#define POSENC_KEEP_IN_MEMORY(array) asm("" : "+m"(array))  // else it would take a vector apart with shuffles
 #else
 #define POSENC_KEEP_IN_REGISTER(raw_vector)
+#define POSENC_KEEP_IN_MEMORY(array)
 #endif

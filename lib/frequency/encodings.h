@@ -36,6 +36,13 @@ struct RotaryData {
   double magnitude = 1;
   PositionRule positions;
   PositionRule distances;  // of shift()
+  // The phasors of positions 0 to kSteps - 1, for attend(). Each has a plane of cosines and then one of sines, in whole
+  // cache lines. A head of more than kWindowPairs has none.
+  static constexpr int64_t kSteps = 16;
+  struct alignas(64) Line {
+    float floats[Ladder::kPadding];
+  };
+  std::vector<Line> steps;
 };
 
 // De-interleaving in place holds the whole span on the stack.

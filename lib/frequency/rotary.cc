@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numbers>
 
 #include "core/refuse.h"
 #include "frequency/axes.h"
@@ -25,6 +26,25 @@ bool check_shape(Status& status, const RotarySpec& spec) {
                  "block_dim", block, "0, or with half pairing an even divisor of rotary_dim") &&
          require(status, spec.frequencies.empty() || std::ssize(spec.frequencies) == span / 2,
                  "the number of frequencies", spec.frequencies.size(), "rotary_dim / 2");
+}
+
+std::vector<RotaryData::Line> steps_of(const Ladder& ladder) {
+  constexpr int64_t kLine = Ladder::kPadding;
+  const int64_t plane = (ladder.pairs + kLine - 1) / kLine;
+  std::vector<RotaryData::Line> steps(static_cast<size_t>(RotaryData::kSteps * 2 * plane));
+  for (int64_t pair = 0; pair < ladder.pairs; ++pair) {
+    const double angle = 2 * std::numbers::pi * (ladder.high[pair] * 0x1p-32 + ladder.low[pair] * 0x1p-64);
+    const double cos = std::cos(angle);
+    const double sin = std::sin(angle);
+    std::pair<double, double> phasor{1, 0};
+    for (int64_t line = pair / kLine; line < std::ssize(steps); line += 2 * plane) {
+      const auto [x, y] = phasor;
+      steps[line].floats[pair % kLine] = static_cast<float>(x);
+      steps[line + plane].floats[pair % kLine] = static_cast<float>(y);
+      phasor = {x * cos - y * sin, x * sin + y * cos};
+    }
+  }
+  return steps;
 }
 
 bool build(Status& status, RotaryData& data) {
@@ -55,7 +75,9 @@ bool build(Status& status, RotaryData& data) {
   const int64_t width = spec.block_dim == 0 ? spec.rotary_dim : spec.block_dim;
   for (int64_t at = 0; at < spec.rotary_dim; at += width) data.blocks.push_back({first + at, width, at / 2});
   data.head = HeadLayout::of_blocks(data.blocks, spec.head_dim, spec.pairing);
-  return make_ladder(status, frequencies, data.ladder);
+  if (!make_ladder(status, frequencies, data.ladder)) return false;
+  if (data.ladder.pairs <= kWindowPairs) data.steps = steps_of(data.ladder);
+  return true;
 }
 
 }  // namespace

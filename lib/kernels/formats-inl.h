@@ -137,12 +137,12 @@ HWY_INLINE void store_zipped(VF a, VF b, Row row, Where where, bool streaming) {
 }
 
 // A vector of firsts and one of seconds.
-template <Channels kChannels, class Row, class Where>
-HWY_INLINE Pair load_pairs(Row row, int64_t partner, Where where) {
+template <Channels kChannels, class T, class Where>
+HWY_INLINE Pair load_pairs(const T* row, int64_t partner, Where where) {
   if constexpr (kChannels == Channels::adjacent) {
     return unzip(in_register(load(row, zipped(where, 0))), in_register(load(row, zipped(where, 1))));
   } else {
-    return {in_register(load(row, where)), in_register(load(advanced(row, partner), where))};
+    return {in_register(load(row, where)), in_register(load(row + partner, where))};
   }
 }
 

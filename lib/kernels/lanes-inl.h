@@ -17,6 +17,9 @@
 
 // Goes before a lambda's body: lambdas do not inherit the target.
 #define POSENC_INLINE HWY_ATTR POSENC_ALWAYS_INLINE
+// Goes before a loop with constant bounds, over vectors that must stay in registers. It compiles faster than
+// unrolled().
+#define POSENC_UNROLL HWY_UNROLL(16)
 
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
@@ -119,25 +122,27 @@ HWY_INLINE Pair halves_to_fold(VF a, VF b) {
 #endif
 }
 
-// Lane i of the result joins all the lanes of vector(first + i), for i below kCount. Every lane has the same order of
+// Lane i of the result joins all the lanes of vector(i), for i below kCount. Every lane has the same order of
 // joins, whatever kCount is.
-template <int64_t kCount, int64_t kRoom = kLanes, class Vector, class Join>
-HWY_INLINE VF fold(const Vector& vector, const Join& join, int64_t first = 0) {
+template <int64_t kCount, int64_t kFirst = 0, int64_t kRoom = kLanes, class Vector, class Join>
+HWY_INLINE VF fold(const Vector& vector, const Join& join) {
   if constexpr (kRoom == 1) {
-    return vector(first);
+    return vector(kFirst);
   } else {
     constexpr int64_t kHalf = kRoom / 2;
-    const VF lower = fold<HWY_MIN(kCount, kHalf), kHalf>(vector, join, first);
+    const VF lower = fold<HWY_MIN(kCount, kHalf), kFirst, kHalf>(vector, join);
     VF upper = lower;
-    if constexpr (kCount > kHalf) upper = fold<kCount - kHalf, kHalf>(vector, join, first + kHalf);
+    if constexpr (kCount > kHalf) upper = fold<kCount - kHalf, kFirst + kHalf, kHalf>(vector, join);
     const Pair halves = halves_to_fold<kHalf>(lower, upper);
     return join(halves.a, halves.b);
   }
 }
 
-template <int64_t kCount, class Vector>
-HWY_INLINE VF sum_each(const Vector& vector, int64_t first = 0) {
-  return fold<kCount>(vector, [](VF a, VF b) POSENC_INLINE { return hn::Add(a, b); }, first);
+// The same for the sums of an array's vectors.
+template <int64_t kCount>
+HWY_INLINE VF sum_each(const VF* vectors) {
+  return fold<kCount>([=](int64_t i) POSENC_INLINE { return vectors[i]; },
+                      [](VF a, VF b) POSENC_INLINE { return hn::Add(a, b); });
 }
 
 // How attention adds a tile's sum, sums.b, to that of the keys before it.

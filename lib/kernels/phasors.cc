@@ -179,6 +179,23 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   usual&& job.layout == sin_cos ? from_integers<false, true, sin_cos, true>(job) : from_integers<false>(job);
 }
 
+[[maybe_unused]] void step(const StepJob& job) {
+  const int64_t plane = job.plane_floats;
+  const float* const anchor = job.anchor;
+  const float* steps = job.steps;
+  float* out = job.out;
+  for (int64_t left = job.count; left > 0; --left, steps += 2 * plane, out += 2 * plane) {
+    for (int64_t at = 0; at < plane; at += kWidestVector) {
+      POSENC_UNROLL for (int64_t lane = 0; lane < kWidestVector; lane += kLanes) {
+        const Whole where{at + lane};
+        const Pair by = load_pairs<Channels::half>(anchor, plane, where);
+        store_two(turned(load_pairs<Channels::half>(steps, plane, where), by.a, by.b), out, where,
+                  shifted(where, plane), false);
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace posenc::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -186,5 +203,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace posenc::detail {
 const Kernel<PhasorJob> fill_phasors = POSENC_BY_TARGET(fill);
-}
+const Kernel<StepJob> step_phasors = POSENC_BY_TARGET(step);
+}  // namespace posenc::detail
 #endif

@@ -49,4 +49,15 @@ struct PhasorJob {
 };
 extern const Kernel<PhasorJob> fill_phasors;
 
+// Angle addition: out[r] = anchor * steps[r], in a fifth of the time and with up to 2.5 times the error. Each row is a
+// plane of cosines and then one of sines.
+struct StepJob {
+  const float* anchor;
+  const float* steps;
+  float* out;
+  int64_t count;
+  int64_t plane_floats;  // a multiple of kWidestVector
+};
+extern const Kernel<StepJob> step_phasors;
+
 }  // namespace posenc::detail

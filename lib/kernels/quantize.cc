@@ -1,5 +1,7 @@
 #include "kernels/quantize.h"
 
+#include <utility>
+
 #include "core/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -21,18 +23,23 @@ struct Batch {
   int64_t count = 0;
 };
 
-// Lane b is the largest value of block b, compared as an integer of D's type.
+// Compared as integers, of which NaN is the largest.
 template <class D>
-HWY_INLINE VI largest_as(D d, const Batch& batch) {
-  const auto larger = [&](VF a, VF b) POSENC_INLINE {
-    return hn::BitCast(Floats(), hn::Max(hn::BitCast(d, a), hn::BitCast(d, b)));
-  };
+HWY_INLINE VF larger_as(VF a, VF b) {
+  return hn::BitCast(Floats(), hn::Max(hn::BitCast(D(), a), hn::BitCast(D(), b)));
+}
+
+// Lane b is the largest of block b's values, or of their sizes.
+template <class D, bool kSizes = false>
+HWY_INLINE VI largest_as(const Batch& batch) {
   const auto of_block = [&](int64_t b) POSENC_INLINE {
-    VF largest = batch.values[b][0];
-    unrolled<kBlockVectors - 1>([&](auto i) POSENC_INLINE { largest = larger(largest, batch.values[b][i + 1]); });
+    const auto value = [&](int64_t i)
+                           POSENC_INLINE { return kSizes ? hn::Abs(batch.values[b][i]) : batch.values[b][i]; };
+    VF largest = value(0);
+    POSENC_UNROLL for (int64_t i = 1; i < kBlockVectors; ++i) largest = larger_as<D>(largest, value(i));
     return largest;
   };
-  return hn::BitCast(Ints(), fold<kLanes>(of_block, larger));
+  return hn::BitCast(Ints(), fold<kLanes>(of_block, [](VF a, VF b) POSENC_INLINE { return larger_as<D>(a, b); }));
 }
 
 HWY_NOINLINE VF first_of_each_size(const Batch& batch, VF sizes) {
@@ -50,11 +57,11 @@ HWY_NOINLINE VF first_of_each_size(const Batch& batch, VF sizes) {
 }
 
 // Each block's first value of the largest size, or +0. As integers, the signed maximum is the largest positive value,
-// the unsigned one is the most negative, and NaN beats every number.
+// and the unsigned one is the most negative.
 HWY_INLINE VF extremes_of(const Batch& batch) {
   const Ints d;
-  const VI positive = largest_as(d, batch);
-  const VI negative = largest_as(Words(), batch);
+  const VI positive = largest_as<Ints>(batch);
+  const VI negative = largest_as<Words>(batch);
   const VI negative_size = hn::Xor(negative, hn::BitCast(d, hn::SignBit(Floats())));  // below 0 if there is none
   if (HWY_UNLIKELY(!hn::AllFalse(d, hn::Or(hn::Eq(positive, negative_size), hn::Eq(negative_size, hn::Zero(d))))))
     return first_of_each_size(batch, hn::BitCast(Floats(), hn::Max(positive, negative_size)));
@@ -68,19 +75,19 @@ HWY_NOINLINE void write_batch(Batch& batch) {
     for (VF& v : batch.values[b]) v = hn::Zero(d);
   }
   // The values are divided by the scale as it was before its rounding to f16.
-  const VF scales = Codec<Block>::scales_for(extremes_of(batch));
+  const VF scales = Codec<Block>::scales_for(
+      Codec<Block>::kScaleHasSign ? extremes_of(batch) : hn::BitCast(d, largest_as<Ints, true>(batch)));
   HWY_ALIGN float inverses[kLanes];
   f16 rounded[kLanes];
   hn::Store(hn::IfThenZeroElse(hn::Eq(scales, hn::Zero(d)), hn::Div(hn::Set(d, 1.0F), scales)), d, inverses);
   store(scales, rounded, Whole{0});
-  for (int64_t b = 0; b < batch.count; ++b) {
+  for (int64_t b = 0, count = std::exchange(batch.count, 0); b < count; ++b) {
     BlockVectors x;
     unrolled<kBlockVectors>([&](auto i) POSENC_INLINE { x[i] = hn::Mul(batch.values[b][i], hn::Set(d, inverses[b])); });
     auto& block = *reinterpret_cast<Block*>(batch.blocks[b]);
     block.scale = rounded[b];
     Codec<Block>::encode_block(x, block);
   }
-  batch.count = 0;
 }
 
 template <class In>

@@ -19,27 +19,31 @@ namespace {
 template <Channels kChannels>
 inline constexpr int64_t kUnitFloats = kChannels == Channels::unpaired ? kLanes : 2 * kLanes;
 
-using HWY_NAMESPACE::advanced;
-using HWY_NAMESPACE::load;
+// The channels at which a unit's two vectors begin.
+template <Channels kChannels>
+struct UnitPlace {
+  explicit UnitPlace(const HeadPiece& piece) : a(piece.first_channel), b(piece.first_channel + piece.partner) {}
 
-// A row of any format, from any channel on.
-struct AnyPiece {
-  AnyRow row;
-  int64_t first;
+  void advance(int64_t pairs) { a += kChannels == Channels::adjacent ? 2 * pairs : pairs, b += pairs; }
+
+  int64_t a;
+  int64_t b;  // of half pairs
 };
-HWY_INLINE AnyPiece advanced(AnyPiece piece, int64_t values) { return {piece.row, piece.first + values}; }
-template <class Where>
-HWY_INLINE VF load(AnyPiece piece, Where where) {
-  return load(piece.row, shifted(where, piece.first));
-}
 
-// The unit at `where`, counted from pair or channel `first`.
-template <Channels kChannels, class Row, class Where>
-HWY_INLINE Pair load_unit(Row row, int64_t first, int64_t partner, Where where) {
-  if constexpr (kChannels == Channels::unpaired) {
-    return {load(advanced(row, first), where), hn::Zero(Floats())};
+// The unit at `where`, counted from `place`. A format of blocks needs less arithmetic if that starts a block.
+template <bool kStartsBlock, Channels kChannels, class Row, class Where>
+HWY_INLINE Pair load_unit(Row row, UnitPlace<kChannels> place, Where where) {
+  const auto from = [&](int64_t channel, auto within) POSENC_INLINE {
+    if constexpr (kStartsBlock) {
+      return in_register(load(advanced(row, channel), within));
+    } else {
+      return in_register(load(row, shifted(within, channel)));
+    }
+  };
+  if constexpr (kChannels == Channels::adjacent) {
+    return unzip(from(place.a, zipped(where, 0)), from(place.a, zipped(where, 1)));
   } else {
-    return load_pairs<kChannels>(advanced(row, kChannels == Channels::adjacent ? 2 * first : first), partner, where);
+    return {from(place.a, where), kChannels == Channels::half ? from(place.b, where) : hn::Zero(Floats())};
   }
 }
 
@@ -57,10 +61,10 @@ HWY_NOINLINE void stage_piece(const StageJob& job) {
                        job.first_row % group * kUnitFloats<kChannels>;
   const VF scale = hn::Set(Floats(), job.scale);
   for (int64_t r = 0; r < job.count; ++r) {
-    const AnyPiece row{as_row<Any>(job.queries, r), job.piece.first_channel};
+    const AnyRow row = as_row<Any>(job.queries, r);
     float* unit = first + r * kUnitFloats<kChannels>;
     accumulate(0, job.piece.size, [&](auto where) POSENC_INLINE {
-      Pair x = load_unit<kChannels>(row, 0, job.piece.partner, where);
+      Pair x = load_unit<false>(row, UnitPlace<kChannels>(job.piece), where);
       if (kChannels != Channels::unpaired && job.phasors.cos != nullptr)
         x = turned(x, load(job.phasors.cos, where), load(job.phasors.sin, where));
       store(counted_once(hn::Mul(x.a, scale), where), unit, Whole{0});
@@ -74,112 +78,110 @@ HWY_NOINLINE void stage_piece(const StageJob& job) {
   with_channels(job.piece.channels, [&]<Channels kChannels>() POSENC_INLINE { stage_piece<kChannels>(job); });
 }
 
-// The sums of kQueries rows with kKeys keys stay in registers. Each key is decoded and turned once for those rows.
+// The sums of this many rows with a few keys stay in registers. Each key is decoded and turned once for those rows.
 constexpr int64_t kMostQueries = 4;
-template <class T, Channels kChannels, int64_t kQueries, bool kWholeBlocks>
-class Products {
- public:
-  static constexpr int64_t kKeys = kLanes == 16 || kQueries == 1 ? kMostKeysAtOnce : 2;  // more would spill registers
-  using Keys = int64_t[kKeys];
+constexpr int64_t keys_at_once(int64_t queries) { return kLanes == 16 || queries == 1 ? kMostKeysAtOnce : 2; }
 
-  // `head` is key 0's, and `queries` the first row's first unit.
-  HWY_INLINE Products(const ScoresJob& job, const Keys& keys, const char* head, const float* queries) {
-    unrolled<kQueries * kKeys>([&](auto i) POSENC_INLINE { sums_[i] = hn::Zero(Floats()); });
-    const int64_t size = job.piece.size;
-    const int64_t unit_stride = job.queries.group * kUnitFloats<kChannels>;
-    const auto add = [&](int64_t first, auto where) POSENC_INLINE {
-      Pair x[kKeys];
-      unrolled<kKeys>([&](auto k) POSENC_INLINE {
-        x[k] = load_key(job, head + keys[k] * job.keys.stride_bytes, first, where);
-        if constexpr (kChannels != Channels::unpaired) {
-          const PhasorRows phasors = job.phasors.from(keys[k], 0);
-          x[k] = turned(x[k], in_register(load(phasors.cos + first, where)),
-                        in_register(load(phasors.sin + first, where)));
-        }
-      });
-      multiply(x, queries);
-      queries += unit_stride;
-    };
-    if constexpr (kWholeBlocks) {
-      for (int64_t at = 0; at < size; at += kBlockValues)
-        unrolled<kBlockVectors>([&](auto u) POSENC_INLINE { add(at, Whole{u * kLanes}); });
-    } else if constexpr (std::is_same_v<T, Any>) {
-      const int64_t count = HWY_MIN(size, kLanes);
-      for (int64_t at = 0; at < size; at += kLanes) add(HWY_MIN(at, size - count), Partial{0, count});
-    } else {
-      for (int64_t at = 0; at < size; at += kLanes) add(HWY_MIN(at, size - kLanes), Whole{0});
-    }
-  }
-
-  HWY_INLINE void write(const Keys& keys, TileRow* scores, int64_t first_key, bool adds) const {
-    constexpr int64_t kSums = kQueries * kKeys;
-    HWY_ALIGN float totals[HWY_MAX(kSums + kSums % kLanes, kLanes)];
-    unrolled<(kSums + kLanes - 1) / kLanes>([&](auto v) POSENC_INLINE {
-      const auto sum = [&](int64_t i) POSENC_INLINE { return sums_[i]; };
-      hn::Store(sum_each<HWY_MIN(kLanes, kSums - v * kLanes)>(sum, v * kLanes), Floats(), totals + v * kLanes);
-    });
-    const auto score = [&](int64_t i) POSENC_INLINE { return &scores[i / kKeys][first_key + keys[i % kKeys]]; };
-    if (HWY_UNLIKELY(adds)) unrolled<kSums>([&](auto i) POSENC_INLINE { totals[i] += *score(i); });
-    unrolled<kSums>([&](auto i) POSENC_INLINE { *score(i) = totals[i]; });
-  }
-
- private:
-  template <class Where>
-  static HWY_INLINE Pair load_key(const ScoresJob& job, const char* key, int64_t first, Where where) {
-    const HeadPiece& piece = job.piece;
-    const auto row = as_row<T>(key, job.keys.type);
-    if constexpr (std::is_same_v<T, Any>) {
-      return load_unit<kChannels>(AnyPiece{row, piece.first_channel}, first, piece.partner, where);
-    } else if constexpr (kIsBlock<T> && !kWholeBlocks) {
-      static_assert(kChannels == Channels::half);
-      return {load(row, Whole{piece.first_channel + first}),
-              load(row, Whole{piece.first_channel + first + piece.partner})};
-    } else {
-      return load_unit<kChannels>(advanced(row, piece.first_channel), first, piece.partner, where);
-    }
-  }
-
-  HWY_INLINE void multiply(const Pair (&x)[kKeys], const float* queries) {
-    unrolled<kQueries>([&](auto q) POSENC_INLINE {
-      unrolled<kUnitFloats<kChannels> / kLanes>([&](auto member) POSENC_INLINE {
-        const VF query = in_register(load(queries, Whole{q * kUnitFloats<kChannels> + member * kLanes}));
-        unrolled<kKeys>([&](auto k) POSENC_INLINE {
-          sums_[q * kKeys + k] = hn::MulAdd(member == 0 ? x[k].a : x[k].b, query, sums_[q * kKeys + k]);
-        });
-      });
-    });
-  }
-
-  VF sums_[kQueries * kKeys];
+// A few keys of one head.
+template <int64_t kKeys>
+struct KeyGroup {
+  int64_t index[kKeys];  // if the job's keys run out, the last one repeats
+  const char* rows[kKeys];
+  const float* cos[kKeys];
 };
+
+template <Channels kChannels, int64_t kQueries, int64_t kKeys>
+HWY_INLINE void add_products(const Pair (&x)[kKeys], const float* queries, VF* sums) {
+  constexpr int64_t kVectors = kUnitFloats<kChannels> / kLanes;
+  POSENC_UNROLL for (int64_t i = 0; i < kVectors * kQueries; ++i) {
+    const int64_t member = i / kQueries;
+    const int64_t q = i % kQueries;
+    const VF query = in_register(hn::Load(Floats(), queries + (q * kVectors + member) * kLanes));
+    POSENC_UNROLL for (int64_t k = 0; k < kKeys; ++k) sums[q * kKeys + k] =
+        hn::MulAdd(member == 0 ? x[k].a : x[k].b, query, sums[q * kKeys + k]);
+  }
+}
+
+// sums[q * kKeys + k] gets lanes that add up to query q's score with key k.
+template <class T, Channels kChannels, int64_t kQueries, bool kWholeBlocks, int64_t kKeys>
+HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, const float* queries, VF* sums) {
+  constexpr int64_t kStep = kWholeBlocks ? kBlockValues : kLanes;
+  const int64_t count = std::is_same_v<T, Any> ? HWY_MIN(job.piece.size, kLanes) : kStep;
+  const int64_t last = job.piece.size - count;
+  const int64_t unit_stride = job.queries.group * kUnitFloats<kChannels>;
+  UnitPlace<kChannels> place(job.piece);
+  int64_t sine = job.phasors.sin - job.phasors.cos;
+  POSENC_UNROLL for (int64_t i = 0; i < kQueries * kKeys; ++i) sums[i] = hn::Zero(Floats());
+  for (int64_t at = 0;;) {
+    POSENC_UNROLL for (int64_t u = 0; u < kStep; u += kLanes, queries += unit_stride) {
+      const auto where = [&] {
+        if constexpr (std::is_same_v<T, Any>) return Partial{u, count};
+        if constexpr (!std::is_same_v<T, Any>) return Whole{u};
+      }();
+      Pair x[kKeys];
+      POSENC_UNROLL for (int64_t k = 0; k < kKeys; ++k) {
+        x[k] = load_unit<kWholeBlocks>(as_row<T>(keys.rows[k], job.keys.type), place, where);
+        if constexpr (kChannels != Channels::unpaired) {
+          x[k] = turned(x[k], in_register(load(keys.cos[k], shifted(where, at))),
+                        in_register(load(keys.cos[k], shifted(where, sine))));
+        }
+      }
+      add_products<kChannels, kQueries>(x, queries, sums);
+    }
+    if (at == last) break;
+    const int64_t step = kWholeBlocks ? kStep : HWY_MIN(kStep, last - at);
+    at += step, sine += step, place.advance(step);
+  }
+}
+
+template <int64_t kQueries, int64_t kKeys>
+HWY_INLINE void write_scores(const VF* sums, const KeyGroup<kKeys>& keys, TileRow* scores, bool adds) {
+  constexpr int64_t kSums = kQueries * kKeys;
+  HWY_ALIGN float totals[(kSums + kLanes - 1) & -kLanes];
+  unrolled<(kSums + kLanes - 1) / kLanes>([&](auto v) POSENC_INLINE {
+    hn::Store(sum_each<HWY_MIN(kLanes, kSums - v * kLanes)>(sums + v * kLanes), Floats(), totals + v * kLanes);
+  });
+  POSENC_KEEP_IN_MEMORY(totals);
+  if (HWY_UNLIKELY(adds)) {
+    POSENC_UNROLL for (int64_t i = 0; i < kSums; ++i) totals[i] += scores[i / kKeys][keys.index[i % kKeys]];
+  }
+  POSENC_UNROLL for (int64_t i = 0; i < kSums; ++i)
+      hwy::CopyBytes<sizeof(float)>(totals + i, &scores[i / kKeys][keys.index[i % kKeys]]);
+}
 
 // Takes `rows` of each group, a multiple of kQueries. A few keys go through all the heads, which is memory's order.
 template <class T, Channels kChannels, int64_t kQueries, bool kWholeBlocks>
 HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
-  using Sums = Products<T, kChannels, kQueries, kWholeBlocks>;
+  constexpr int64_t kKeys = keys_at_once(kQueries);
   const ScoresJob job = given;  // a copy, which the stores cannot alias
   const int64_t group = job.queries.group;
   const int64_t head_floats = group * StagedQueries::floats_for(job.piece);
-  const int64_t first_byte = job.lookahead_bytes + bytes_of<T>(job.piece.first_channel, job.keys.type);
-  const int64_t fetched_bytes = job.lookahead_bytes == 0 || rows.begin > 0
-                                    ? 0
-                                    : bytes_of<T>(job.piece.size * kUnitFloats<kChannels> / kLanes, job.keys.type);
+  const int64_t first_fetched = job.lookahead_bytes + bytes_of<T>(job.piece.first_channel, job.keys.type);
+  const int64_t channels =
+      job.lookahead_bytes == 0 || rows.begin > 0 ? 0 : job.piece.size * kUnitFloats<kChannels> / kLanes;
+  const int64_t end_fetched = first_fetched + bytes_of<T>(channels, job.keys.type);
+  int64_t taken = 0;
   for (KeySet left = job.visible; left != 0;) {
-    typename Sums::Keys keys;  // if they run out, the last one repeats
-    unrolled<Sums::kKeys>([&](auto k) POSENC_INLINE {
-      keys[k] = k == 0 || left != 0 ? std::countr_zero(left) : keys[HWY_MAX(k - 1, 0)];
-      left &= left - 1;
-    });
-    for (int64_t h = 0; h < job.queries.key_heads; ++h) {
-      const char* head = job.keys.data + h * job.head_stride_bytes;
-      for (int64_t at = 0; at < fetched_bytes; at += kLineBytes) {
-        unrolled<Sums::kKeys>(
-            [&](auto k) POSENC_INLINE { hwy::Prefetch(head + keys[k] * job.keys.stride_bytes + first_byte + at); });
+    KeyGroup<kKeys> keys;
+    int64_t key = 0;
+    POSENC_UNROLL for (int64_t k = 0; k < kKeys; ++k, left &= left - 1) {
+      if (left != 0) key = std::countr_zero(left), ++taken;
+      keys.index[k] = key;
+      keys.rows[k] = job.keys.data + key * job.keys.stride_bytes;
+      keys.cos[k] = job.phasors.from(taken - 1, 0).cos;
+    }
+    const float* queries = job.queries.floats;
+    TileRow* scores = job.scores;
+    for (int64_t h = job.queries.key_heads; h > 0; --h, queries += head_floats, scores += group) {
+      for (int64_t at = first_fetched; at < end_fetched; at += kLineBytes) {
+        POSENC_UNROLL for (const char* row : keys.rows) hwy::Prefetch(row + at);
       }
       for (int64_t r = rows.begin; r < rows.end; r += kQueries) {
-        const Sums sums(job, keys, head, job.queries.floats + h * head_floats + r * kUnitFloats<kChannels>);
-        sums.write(keys, job.scores + h * group + r, job.first_key, job.adds);
+        VF sums[kQueries * kKeys];
+        multiply<T, kChannels, kQueries, kWholeBlocks>(job, keys, queries + r * kUnitFloats<kChannels>, sums);
+        write_scores<kQueries>(sums, keys, scores + r, job.adds);
       }
+      POSENC_UNROLL for (const char*& row : keys.rows) row += job.head_stride_bytes;
     }
   }
 }

@@ -40,16 +40,15 @@ struct StageJob {
 };
 extern const Kernel<StageJob> stage_queries;
 
-// scores[row][first_key + k] = queries[row] . rotate(keys[k]), over one piece of the head.
+// scores[row][k] = queries[row] . rotate(keys[k]), over one piece of the head.
 struct ScoresJob {
   StagedQueries queries;
   Rows keys;  // of the first head
   int64_t head_stride_bytes;
   KeySet visible;  // no other key is read, and no other score is written
   HeadPiece piece;
-  PhasorRows phasors;
+  PhasorRows phasors;  // a row for each visible key
   TileRow* scores;
-  int64_t first_key;
   bool adds;                // to the scores of the pieces before it
   int64_t lookahead_bytes;  // from each key to the one to prefetch; 0 for none
 };

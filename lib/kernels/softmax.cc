@@ -104,7 +104,7 @@ HWY_INLINE hn::Mask<Floats> lanes_of(KeySet keys) {
       }
       lanes[r] = total;
     }
-    store(sum_each<kLanes>(of_row), job.tile->totals, Whole{first});
+    store(sum_each<kLanes>(lanes), job.tile->totals, Whole{first});
   }
 }
 

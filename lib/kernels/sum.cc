@@ -73,23 +73,24 @@ template <class In>
 HWY_NOINLINE void rms_typed(const RmsJob& job) {
   static_assert(kMaxRmsRows % kLanes == 0);
   const Floats d;
-  HWY_ALIGN float sums[kMaxRmsRows][kLanes];
+  VF sums[kMaxRmsRows];
   const int64_t width = job.width;
   int64_t count = 0;
   for (int64_t t = 0; t < job.tokens; ++t) {
     const char* row = job.x.data + t * job.token_stride_bytes;
     for (int64_t h = 0; h < job.heads; ++h, row += job.x.stride_bytes)
-      hn::Store(lanes_of_sum<In, Sum::squares>(reinterpret_cast<const In*>(row), width), d, sums[count++]);
+      sums[count++] = lanes_of_sum<In, Sum::squares>(reinterpret_cast<const In*>(row), width);
   }
-  for (int64_t r = count; r % kLanes != 0; ++r) hn::Store(hn::Set(d, 1.0F), d, sums[r]);  // any sound sum will do
+  for (int64_t r = count; r % kLanes != 0; ++r) sums[r] = hn::Set(d, 1.0F);  // any sound sum will do
   for (int64_t first = 0; first < count; first += kLanes) {
-    const VF total = sum_each<kLanes>([&](int64_t r) POSENC_INLINE { return hn::Load(d, sums[r]); }, first);
+    const VF total = sum_each<kLanes>(sums + first);
     const VF squares = hn::MulAdd(total, hn::Set(d, 1 / static_cast<float>(width)), hn::Set(d, job.epsilon));
     hn::StoreU(hn::Div(hn::Set(d, job.scale), hn::Sqrt(squares)), d, job.factors + first);
     if (HWY_LIKELY(hn::AllTrue(d, hn::And(hn::Ge(squares, hn::Set(d, kLeastSoundSquare)), hn::IsFinite(squares)))))
       continue;
-    hn::Store(squares, d, sums[first]);
-    redo_in_f64(job, first, sums[first]);
+    HWY_ALIGN float mean_squares[kLanes];
+    hn::Store(squares, d, mean_squares);
+    redo_in_f64(job, first, mean_squares);
   }
 }
 

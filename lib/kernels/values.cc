@@ -1,7 +1,5 @@
 #include "kernels/values.h"
 
-#include <bit>
-
 #include "core/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,7 +16,7 @@ namespace {
 constexpr int64_t kMostRows = 4;
 constexpr int64_t vectors_in_pass(int64_t rows) {
   constexpr bool kFewRegisters = HWY_ARCH_X86 && kLanes < 16;
-  return kFewRegisters && rows > 2 ? 2 : 4;
+  return kFewRegisters && rows > 3 ? 2 : 4;
 }
 
 // Where the next request goes, and how far each key of a pass moves it.
@@ -27,11 +25,17 @@ struct Cursor {
   int64_t step_bytes;
 };
 
-template <class Where>
-HWY_INLINE void add_to_sum(VF tile_sum, float* sum, Where where, const Rescale* rescale, int64_t row) {
-  if (HWY_UNLIKELY(rescale == nullptr)) return store(tile_sum, sum, where);
+template <int64_t kVectors, class Where>
+HWY_INLINE void add_to_sums(const VF* tile_sums, float* sums, Where where, const Rescale* rescale, int64_t row) {
+  if (HWY_UNLIKELY(rescale == nullptr)) {
+    POSENC_UNROLL for (int64_t v = 0; v < kVectors; ++v) store(tile_sums[v], sums, shifted(where, v * kLanes));
+    return;
+  }
   const Pair factors{hn::Set(Floats(), rescale->earlier[row]), hn::Set(Floats(), rescale->tile[row])};
-  store(rescaled_sum({load(sum, where), tile_sum}, factors), sum, where);
+  POSENC_UNROLL for (int64_t v = 0; v < kVectors; ++v) {
+    const auto place = shifted(where, v * kLanes);
+    store(rescaled_sum({load(sums, place), tile_sums[v]}, factors), sums, place);
+  }
 }
 
 // The pass takes the channels from first + where.at on, and `first` starts a block.
@@ -40,27 +44,28 @@ HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where
   const int64_t first_byte = bytes_of<T>(first, job.values.type);
   const char* const values = job.values.data + first_byte;
   const int64_t stride = job.values.stride_bytes;
-  const TileRow* const weights = job.weights + row;
-  if (!job.later_in_order) later.at = (job.later ? job.later : job.values.data) + first_byte;
-  VF sums[kRows][kVectors];
-  unrolled<kRows * kVectors>([&](auto i) POSENC_INLINE { sums[i / kVectors][i % kVectors] = hn::Zero(Floats()); });
-  for (KeySet left = job.visible; left != 0; left &= left - 1, later.at += later.step_bytes) {
-    const int64_t key = std::countr_zero(left);
-    if constexpr (!std::is_same_v<T, Any>) prefetch<kVectors>(reinterpret_cast<const T*>(later.at), 0);
-    VF x[kVectors];
-    unrolled<kVectors>([&](auto v) POSENC_INLINE {
-      x[v] = in_register(load(as_row<T>(values + key * stride, job.values.type), shifted(where, v * kLanes)));
-    });
-    unrolled<kRows>([&](auto r) POSENC_INLINE {
-      const VF weight = hn::Set(Floats(), weights[r][key]);
-      unrolled<kVectors>([&](auto v) POSENC_INLINE { sums[r][v] = hn::MulAdd(weight, x[v], sums[r][v]); });
-    });
+  const float* const weights = job.weights[row];
+  VF sums[kRows * kVectors];
+  POSENC_UNROLL for (VF& sum : sums) sum = hn::Zero(Floats());
+  for (KeySet left = job.visible; left != 0;) {
+    const Range run = first_run(left);
+    left &= ~first_keys(run.end);
+    const char* value = values + run.begin * stride;
+    if (!job.later_in_order) later.at = (job.later ? job.later + first_byte + run.begin * stride : value);
+    for (const float* weight = weights + run.begin; weight != weights + run.end;
+         ++weight, value += stride, later.at += later.step_bytes) {
+      if constexpr (!std::is_same_v<T, Any>) prefetch<kVectors>(reinterpret_cast<const T*>(later.at), 0);
+      VF of_row[kRows];
+      POSENC_UNROLL for (int64_t r = 0; r < kRows; ++r) of_row[r] = hn::Set(Floats(), weight[r * kTileKeys]);
+      POSENC_UNROLL for (int64_t v = 0; v < kVectors; ++v) {
+        const VF x = in_register(load(as_row<T>(value, job.values.type), shifted(where, v * kLanes)));
+        POSENC_UNROLL for (int64_t r = 0; r < kRows; ++r) sums[r * kVectors + v] =
+            hn::MulAdd(of_row[r], x, sums[r * kVectors + v]);
+      }
+    }
   }
-  unrolled<kRows>([&](auto r) POSENC_INLINE {
-    float* const sum = job.sums[row + r] + first;
-    unrolled<kVectors>(
-        [&](auto v) POSENC_INLINE { add_to_sum(sums[r][v], sum, shifted(where, v * kLanes), job.rescale, row + r); });
-  });
+  POSENC_UNROLL for (int64_t r = 0; r < kRows; ++r)
+      add_to_sums<kVectors>(sums + r * kVectors, job.sums[row + r] + first, where, job.rescale, row + r);
 }
 
 HWY_NOINLINE void sum_last_channels(const ValuesJob& job, int64_t first) {
@@ -109,7 +114,8 @@ HWY_NOINLINE const char* sum_rows_of(const ValuesJob& given, int64_t row, const 
   for (int64_t r = 0; r < job.rows; ++r) {
     if (job.tile->totals[r] == 0) continue;
     const auto add = [&](auto where) POSENC_INLINE {
-      add_to_sum(load(job.tile_sums.row<const float>(r), where), job.sums[r], where, job.rescale, r);
+      const VF tile_sum = load(job.tile_sums.row<const float>(r), where);
+      add_to_sums<1>(&tile_sum, job.sums[r], where, job.rescale, r);
     };
     in_vectors(job.width, add);
   }

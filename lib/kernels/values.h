@@ -11,13 +11,13 @@ namespace posenc::detail {
 struct ValuesJob {
   Rows values;  // of one head
   int64_t width;
-  KeySet visible;  // no other value is read
+  KeySet visible = 0;  // no other value is read
   Range rows;
   const TileRow* weights;
   float* const* sums;
   const Rescale* rescale;
-  const char* later;    // as many values to prefetch, or null
-  bool later_in_order;  // they are one run of memory; else they lie as these do
+  const char* later = nullptr;  // as many values to prefetch, or null
+  bool later_in_order = false;  // they are one run of memory; else they lie as these do
 };
 extern const Kernel<ValuesJob> sum_values;
 

@@ -107,10 +107,12 @@ int64_t axes_of(const Positions& positions) {
 }
 
 // Each head of each token of one sequence, as [token][head].
-std::vector<Row> rotate_heads(const Rotation& rotation, const Array& x, int64_t sequence, int64_t tokens) {
+std::vector<Row> rotate_heads(const Rotation& rotation, const Array& x, int64_t sequence, int64_t tokens,
+                              double phasor_errors = 1) {
   std::vector<Row> rows;
   for (int64_t t = 0; t < tokens; ++t) {
-    const std::vector<Phasor> phasors = rotation.phasors(sequence, t);
+    std::vector<Phasor> phasors = rotation.phasors(sequence, t);
+    for (Phasor& phasor : phasors) phasor.bound *= phasor_errors;
     for (int64_t h = 0; h < x.shape[2]; ++h) rows.push_back(rotation.apply(row_of(x, sequence, t, h), phasors));
   }
   return rows;
@@ -181,7 +183,7 @@ Expected attend(detail::AttendArgument encoding, const Positions& query_position
   for (int64_t b = 0; b < batch; ++b) {
     const int64_t length = lengths.given() ? lengths.index(0, b) : capacity;
     const std::vector<Row> rotated_queries = rotate_heads(query_rotation, q, b, query_count);
-    const std::vector<Row> rotated_keys = rotate_heads(key_rotation, k, b, length);
+    const std::vector<Row> rotated_keys = rotate_heads(key_rotation, k, b, length, 2.5);  // a product of two phasors
     for (int64_t row = 0; row < query_count * heads; ++row) {
       const int64_t i = row / heads;
       const int64_t h = row % heads;

@@ -22,6 +22,7 @@ inline constexpr bool kIsBlock = requires(T block) { block.scale; };
 constexpr int64_t block_of(int64_t value) { return static_cast<int64_t>(static_cast<uint64_t>(value) / kBlockValues); }
 
 // A format's codec adds these.
+//   bool kScaleHasSign                           else scales_for() gets only sizes
 //   VF decode_in_block(const Block&, VF scale, int64_t at)
 //   VF scales_for(VF extremes)                   of blocks whose first value of the largest size is this
 //   void encode_block(const BlockVectors&, Block&)  of values that were divided by their scale

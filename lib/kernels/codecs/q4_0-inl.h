@@ -31,6 +31,7 @@ struct Codec<BlockQ4> : BlockCodec<BlockQ4> {
   }
 
   // The extreme becomes level 0, whatever its sign.
+  static constexpr bool kScaleHasSign = true;
   static HWY_INLINE VF scales_for(VF extremes) { return hn::Mul(extremes, hn::Set(Floats(), -0.125F)); }
 
   static HWY_INLINE void encode_block(const BlockVectors& x, BlockQ4& block) {

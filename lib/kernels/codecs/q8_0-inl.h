@@ -25,19 +25,25 @@ struct Codec<BlockQ8> : BlockCodec<BlockQ8> {
     return hn::Mul(Codec<int8_t>::decode(block.levels, Whole{at}), scale);
   }
 
-  static HWY_INLINE VF scales_for(VF extremes) { return hn::Div(hn::Abs(extremes), hn::Set(Floats(), 127.0F)); }
+  static constexpr bool kScaleHasSign = false;
+  static HWY_INLINE VF scales_for(VF extremes) { return hn::Div(extremes, hn::Set(Floats(), 127.0F)); }
 
-  static HWY_INLINE void encode_block(const BlockVectors& x, BlockQ8& block) {
+  template <int64_t kVectors>
+  static HWY_INLINE void encode_block(const VF (&x)[kVectors], BlockQ8& block) {
     // Halves go away from zero. Adding 0.5 itself would also carry the f32 just below a half.
     const auto rounded = [](VF v) POSENC_INLINE {
       return hn::ConvertInRangeTo(Ints(), hn::Add(v, hn::CopySignToAbs(hn::Set(Floats(), 0x1.fffffep-2F), v)));
     };
     const hn::Repartition<int16_t, Floats> shorts;
-    const hn::Rebind<int8_t, decltype(shorts)> bytes;
-    unrolled<kBlockVectors / 2>([&](auto i) POSENC_INLINE {
-      const auto both = hn::OrderedDemote2To(shorts, rounded(x[2 * i]), rounded(x[2 * i + 1]));
-      hn::StoreU(hn::DemoteTo(bytes, both), bytes, block.levels + 2 * i * kLanes);
-    });
+    const auto two = [&](int64_t i)
+                         POSENC_INLINE { return hn::OrderedDemote2To(shorts, rounded(x[i]), rounded(x[i + 1])); };
+    const hn::CappedTag<int8_t, kVectors * kLanes> bytes;
+    if constexpr (kVectors == 2) {
+      hn::StoreU(hn::DemoteTo(bytes, two(0)), bytes, block.levels);
+    } else {
+      for (int64_t i = 0; i < kVectors; i += 4)
+        hn::StoreU(hn::OrderedDemote2To(bytes, two(i), two(i + 2)), bytes, block.levels + i * kLanes);
+    }
   }
 };
 

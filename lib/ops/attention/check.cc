@@ -46,14 +46,15 @@ bool read_encoding_and_positions(Status& status, AttendArgument encoding, const 
 
 // The defaults are the model's.
 bool read_scalars(Status& status, AttendArgument encoding, const AttendOptions& options, Attention& call) {
-  const RotarySpec* spec =
-      encoding.rotation && encoding.rotation->rotary ? &encoding.rotation->rotary->data().spec : nullptr;
+  const RotaryData* rotary =
+      encoding.rotation && encoding.rotation->rotary ? &encoding.rotation->rotary->data() : nullptr;
   const T5Spec* t5 = call.bias ? std::get_if<T5Spec>(&call.bias->spec) : nullptr;
-  const double usual = (spec ? spec->softmax_factor : 1) / std::sqrt(static_cast<double>(call.keys.width()));
+  const double usual = (rotary ? rotary->spec.softmax_factor : 1) / std::sqrt(static_cast<double>(call.keys.width()));
   call.transform.scale = options.scale.value_or(t5 ? 1.0F : static_cast<float>(usual));
-  call.transform.by_position = spec ? spec->query_scale : QueryScale();
+  call.transform.by_position = rotary ? rotary->spec.query_scale : QueryScale();
   call.causal = options.causal.value_or(!t5 || !t5->bidirectional);
   call.by_cache_order = call.transform.positions.axes() > 1 || call.phases.positions.axes() > 1;
+  if (rotary != nullptr && !rotary->steps.empty()) call.steps = rotary->steps[0].floats;
   call.window = options.window;
   call.soft_cap = options.soft_cap;
   return require(status, std::isfinite(call.transform.scale), "scale", call.transform.scale, "finite") &&

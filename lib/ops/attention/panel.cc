@@ -156,23 +156,21 @@ void PanelAttention::sum_values_of(int64_t tile, bool has_next, const Rescale* r
                       values.stride_bytes[2] == values.row_bytes();
   const bool in_order = packed || values.stride_bytes[1] == values.row_bytes();
   for (int64_t h = 0; h < panel_.key_heads.size(); ++h) {
-    const Rows head = values.rows(panel_.sequence, tile * kTileKeys, panel_.key_heads.begin + h, 1);
-    const char* later =
-        has_next ? head.row(kTileKeys) + (packed ? h * (kTileKeys - 1) * values.row_bytes() : 0) : nullptr;
-    for (Range rows{0, h * per_head}; (rows.begin = rows.end) < (h + 1) * per_head;) {
-      const KeySet keys = keys_of(rows.end++);
-      while (rows.end < (h + 1) * per_head && keys_of(rows.end) == keys) ++rows.end;
-      if (keys == 0) continue;
-      sum_values(call_.target, {.values = head,
-                                .width = values.width(),
-                                .visible = keys,
-                                .rows = rows,
-                                .weights = scores_,
-                                .sums = sums_,
-                                .rescale = rescale,
-                                .later = later,
-                                .later_in_order = later != nullptr && in_order && keys == first_keys(kTileKeys)});
-      later = nullptr;
+    ValuesJob job{.values = values.rows(panel_.sequence, tile * kTileKeys, panel_.key_heads.begin + h, 1),
+                  .width = values.width(),
+                  .rows = {0, h * per_head},
+                  .weights = scores_,
+                  .sums = sums_,
+                  .rescale = rescale};
+    for (bool fetches = has_next; (job.rows.begin = job.rows.end) < (h + 1) * per_head;) {
+      job.visible = keys_of(job.rows.end++);
+      while (job.rows.end < (h + 1) * per_head && keys_of(job.rows.end) == job.visible) ++job.rows.end;
+      if (job.visible == 0) continue;
+      const int64_t period = std::exchange(fetches, false) ? period_of(job.visible) : 0;
+      job.later = period == 0 ? nullptr : job.values.row((kTileKeys + period - 1) / period * period);
+      job.later_in_order = period == 1 && in_order && job.visible == first_keys(kTileKeys);
+      if (job.later_in_order && packed) job.later += h * (kTileKeys - 1) * values.row_bytes();
+      sum_values(call_.target, job);
     }
   }
 }

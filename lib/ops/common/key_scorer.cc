@@ -3,15 +3,12 @@
 #include <bit>
 #include <cmath>
 
-#include "ops/common/computed_phasors.h"
 #include "ops/common/memory.h"
 
 namespace posenc::detail {
 namespace {
 
 constexpr int64_t kMostStagedFloats = 2 * kWindowPairs;  // for a row; any one piece fits
-constexpr PhasorForm kPlanes{
-    .spread = false, .inverse = false, .same_for_all_sequences = false, .same_for_all_tokens = false};
 
 // A piece of the head, as the keys hold it. A de-interleaving rotation has moved the queries' channels.
 struct ScoredPiece {
@@ -44,10 +41,6 @@ int64_t floats_of_whole_row(const HeadLayout& head) {
   int64_t floats = 0;
   for_each_piece(head, [&](const ScoredPiece& piece) { floats += StagedQueries::floats_for(piece.of_keys); });
   return floats;
-}
-
-int64_t phasor_floats_per_key(const HeadLayout& head) {
-  return 2 * kPlanes.plane_floats(std::min(head.pairs, kWindowPairs));
 }
 
 }  // namespace
@@ -90,7 +83,8 @@ void Panel::select(const QueriesAndKeys& call, int64_t of_sequence, Range remain
 
 int64_t KeyScorer::most_rows(const HeadLayout& head, int64_t other_floats) {
   const int64_t per_row = kTileKeys + std::min(floats_of_whole_row(head), kMostStagedFloats) + other_floats;
-  return std::min((kPanelFloats - kMostKeysAtOnce * phasor_floats_per_key(head)) / per_row, kPanelRows);
+  const int64_t phasors = (kMostKeysAtOnce + 1) * KeyPhasors::row_floats(head.pairs);
+  return std::clamp<int64_t>((kPanelFloats - phasors) / per_row, 1, kPanelRows);  // the widest have fewer keys at once
 }
 
 KeyScorer::KeyScorer(const QueriesAndKeys& call, const QueryTransform* transform)
@@ -106,10 +100,13 @@ TileRow* KeyScorer::begin(const Panel& panel, std::span<float> room) {
   panel_ = &panel;
   scores_ = reinterpret_cast<TileRow*>(room.data());
   staged_ = room.data() + panel.size() * kTileKeys;
-  phasors_ = staged_ + panel.size() * floats_per_row_;
-  const int64_t per_key = phasor_floats_per_key(call_.head);
-  const int64_t spare = std::min(room.data() + room.size() - phasors_, kTileFloats);
-  keys_at_once_ = per_key == 0 ? kTileKeys : std::max(spare / per_key & -kMostKeysAtOnce, kMostKeysAtOnce);
+  const std::span<float> rest = room.subspan(static_cast<size_t>(panel.size() * (kTileKeys + floats_per_row_)));
+  phasors_.emplace(call_.target, call_.phases, stays_staged_ ? call_.steps : nullptr, panel.sequence, rest.data());
+  const int64_t per_key = KeyPhasors::row_floats(call_.head.pairs);
+  constexpr int64_t kAmpleFloats = kTileFloats / 2;  // more phasors would push the queries out of the first cache
+  keys_at_once_ = per_key == 0 ? kTileKeys : std::max(kAmpleFloats / per_key & -kMostKeysAtOnce, kMostKeysAtOnce);
+  if (const int64_t fit = per_key == 0 ? kTileKeys : std::ssize(rest) / per_key - 1; fit < keys_at_once_)
+    keys_at_once_ = fit < kMostKeysAtOnce ? fit : fit & -kMostKeysAtOnce;
   if (stays_staged_) stage([&](const auto& visit) { for_each_piece(call_.head, visit); }, {0, call_.head.pairs});
   return scores_;
 }
@@ -125,15 +122,6 @@ void KeyScorer::score(int64_t first_key, KeySet visible) {
   });
 }
 
-PhasorRows KeyScorer::fill(const Series& positions, Range tokens, Range pairs) {
-  if (pairs.size() == 0) return {};
-  PhaseSource source = call_.phases.source();
-  source.positions = &positions;
-  kPlanes.fill(call_.target, source, {panel_->sequence, tokens.begin, tokens.size()}, pairs, pairs.size(),
-               static_cast<float>(call_.phases.magnitude), phasors_);
-  return kPlanes.rows(phasors_, pairs.size());
-}
-
 // In both of these, pieces(visit) visits pieces whose pairs are within `pairs`.
 
 template <class Pieces>
@@ -145,7 +133,7 @@ void KeyScorer::stage(const Pieces& pieces, Range pairs) {
   panel.for_each_run(call_.group(), [&](Range rows) {
     const int64_t query = panel.queries[rows.begin];
     if (transform_ != nullptr && std::exchange(ready, query) != query) {
-      phasors = fill(transform_->positions, {query, query + 1}, pairs);
+      phasors = phasors_->of_query(transform_->positions, query, pairs);
       scale = transform_->scale_at(panel.sequence, query);
     }
     float* staged = staged_;
@@ -170,26 +158,24 @@ template <class Pieces>
 void KeyScorer::score(const Pieces& pieces, Range pairs, int64_t first_key, KeySet visible, bool adds) {
   const Panel& panel = *panel_;
   const int64_t group = panel.rows_per_key_head();
+  const int64_t lookahead_bytes = period_of(visible) * lookahead_bytes_;
   while (visible != 0) {
-    const int64_t first = std::countr_zero(visible);
-    const KeySet some = visible >> first & first_keys(keys_at_once_);
-    visible ^= some << first;
-    const int64_t first_token = first_key + first;
-    const PhasorRows phasors =
-        fill(call_.phases.positions, {first_token, first_token + static_cast<int64_t>(std::bit_width(some))}, pairs);
+    KeySet later = visible;
+    for (int64_t k = 0; k < keys_at_once_ && later != 0; ++k) later &= later - 1;
+    const KeySet some = std::exchange(visible, later) ^ later;
+    const PhasorRows phasors = phasors_->of_keys(first_key, some, pairs);
     float* staged = staged_;
     pieces([&](const ScoredPiece& piece) {
       score_keys(call_.target,
                  {.queries = {.floats = staged, .key_heads = panel.key_heads.size(), .group = group},
-                  .keys = call_.keys.rows(panel.sequence, first_token, panel.key_heads.begin, 1),
+                  .keys = call_.keys.rows(panel.sequence, first_key, panel.key_heads.begin, 1),
                   .head_stride_bytes = call_.keys.stride_bytes[2],
                   .visible = some,
                   .piece = piece.of_keys,
                   .phasors = piece.pairs.size() > 0 ? phasors.from(0, piece.pairs.begin - pairs.begin) : PhasorRows{},
                   .scores = scores_,
-                  .first_key = first,
                   .adds = adds || staged != staged_,
-                  .lookahead_bytes = lookahead_bytes_});
+                  .lookahead_bytes = lookahead_bytes});
       staged += panel.size() * StagedQueries::floats_for(piece.of_keys);
     });
   }

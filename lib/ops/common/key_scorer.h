@@ -2,11 +2,12 @@
 
 // What scores() and attend() share: their checks of queries and keys, and the scores of a panel with a tile of keys.
 
+#include <optional>
 #include <span>
 
 #include "core/split.h"
 #include "kernels/scores.h"
-#include "ops/common/phases.h"
+#include "ops/common/key_phasors.h"
 
 namespace posenc::detail {
 
@@ -15,7 +16,8 @@ struct QueriesAndKeys {
   Tensor queries;
   Tensor keys;
   HeadLayout head;
-  Phases phases;  // of the keys
+  Phases phases;                 // of the keys
+  const float* steps = nullptr;  // a RotaryData's, if the verb's bound has room for them
 
   // A row is one head of one query. Rows count [key head][query][head of the group].
   int64_t group() const { return queries.shape[2] / keys.shape[2]; }
@@ -72,9 +74,9 @@ struct QueryTransform {
   }
 };
 
-// A panel's stack: 26 KiB hold the queries and scores of 32 heads of 128, and the phasors of four keys. With fewer
+// A panel's stack: 26.5 KiB hold the queries and scores of 32 heads of 128, and the phasors of four keys. With fewer
 // heads, a cache that has a token's heads together would be read in strides, which takes half as long again.
-inline constexpr int64_t kPanelFloats = 6656;
+inline constexpr int64_t kPanelFloats = 6784;
 
 class KeyScorer {
  public:
@@ -98,7 +100,6 @@ class KeyScorer {
   void stage(const Pieces& pieces, Range pairs);
   template <class Pieces>
   void score(const Pieces& pieces, Range pairs, int64_t first_key, KeySet visible, bool adds);
-  PhasorRows fill(const Series& positions, Range tokens, Range pairs);
 
   const QueriesAndKeys& call_;
   const QueryTransform* transform_;
@@ -109,7 +110,7 @@ class KeyScorer {
   const Panel* panel_ = nullptr;
   TileRow* scores_ = nullptr;
   float* staged_ = nullptr;
-  float* phasors_ = nullptr;
+  std::optional<KeyPhasors> phasors_;
   int64_t keys_at_once_ = 0;
 };
 
