@@ -8,12 +8,12 @@
 
 namespace posenc::detail {
 
-// A tile is one term of the sums, so its size decides their bits. At 32, merging would cost 6% of the products.
-inline constexpr int64_t kTileKeys = 64;
+// A tile is one term of the sums, so its size decides their bits. One of 64 is no faster, and needs more stack.
+inline constexpr int64_t kTileKeys = 32;
 inline constexpr int64_t kPanelRows = 32;  // at most; each is one head of one query
 
 using KeySet = uint64_t;  // a bit for each key of a tile
-constexpr KeySet first_keys(int64_t count) { return count >= kTileKeys ? ~KeySet{0} : (KeySet{1} << count) - 1; }
+constexpr KeySet first_keys(int64_t count) { return (KeySet{1} << count) - 1; }
 
 // The first run of consecutive keys in a set that has some.
 constexpr Range first_run(KeySet keys) {

@@ -60,12 +60,14 @@ class Bias {
   Array table_;
 };
 
+constexpr double kTileKeys = 32;
+
 struct ScoredValue {
   Bounded score;
   const double* value;  // null for a sink
 };
 
-// softmax(scores) . values. The library sums 64 keys at a time, and rescales what it has at each of `tiles` steps.
+// softmax(scores) . values. The library sums a tile of keys at a time, and rescales what it has at each of `tiles` steps.
 // If each weight is off by a factor within exp(+-slack), the mean moves by at most
 // sum(w (exp(slack) - 1) |value - mean|) / sum(w exp(-slack)). The two sums' own roundings come on top.
 Row weighted_mean(const std::vector<ScoredValue>& keys, int64_t width, double tiles) {
@@ -88,7 +90,7 @@ Row weighted_mean(const std::vector<ScoredValue>& keys, int64_t width, double ti
     total += weights.back().exact;
     least_total += std::exp(-slack - below);
   }
-  const double roundings = 2 * (64 + 2 * tiles + 1) * kUnit;
+  const double roundings = 2 * (kTileKeys + 2 * tiles + 1) * kUnit;
   for (int64_t c = 0; c < width; ++c) {
     const auto value = [&](size_t j) { return keys[j].value ? keys[j].value[c] : 0; };
     Bounded& out = mean[c];
@@ -211,7 +213,7 @@ Expected attend(detail::AttendArgument encoding, const Positions& query_position
         seen.push_back(
             {.score = score, .value = v.values.data() + ((b * capacity + t) * key_heads + key_head) * value_width});
       }
-      const Row mean = weighted_mean(seen, value_width, std::ceil(static_cast<double>(length) / 64));
+      const Row mean = weighted_mean(seen, value_width, std::ceil(static_cast<double>(length) / kTileKeys));
       all.insert(all.end(), mean.begin(), mean.end());
     }
   }

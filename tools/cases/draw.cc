@@ -249,7 +249,7 @@ class Drawer {
   }
 
   void scores() {
-    if (width_ <= 256 && dice_.one_in(4)) tokens_ += 64;  // a second tile
+    if (width_ <= 256 && dice_.one_in(4)) tokens_ += 64;  // several tiles
     rotary(true);
     const int64_t key_heads = dice_.between(1, 3);
     const int64_t heads = key_heads * dice_.pick({1, 2, 3, 4, 7});
@@ -303,7 +303,7 @@ class Drawer {
     const MutableView made = output(dice_.one_in(4) ? Dims{tokens_} : Dims{size(0), size(1), size(2), tokens_});
     std::vector<double> numbers = dice_.reals(element_count(made), -3, 3);
     const bool adds = dice_.one_in(2);
-    const int64_t run = dice_.pick({1, 70});  // of keys that are hidden or not together
+    const int64_t run = dice_.pick({1, 40});  // of keys that are hidden or not together
     bool hidden = false;
     for (int64_t i = 0; i < std::ssize(numbers); ++i) {
       if (i % run == 0) hidden = dice_.one_in(3);
@@ -314,7 +314,7 @@ class Drawer {
   }
 
   void attention() {
-    if (width_ <= 128 && dice_.one_in(2)) tokens_ = dice_.between(60, 200), batch_ = dice_.pick({1, 1, 2});
+    if (width_ <= 128 && dice_.one_in(2)) tokens_ = dice_.between(30, 150), batch_ = dice_.pick({1, 1, 2});
     const int64_t key_heads = dice_.between(1, 3);
     const int64_t heads = key_heads * dice_.pick({1, 2, 3, 4, 7, key_heads == 1 && tokens_ < 9 ? 37 : 1});
     const int64_t queries = std::min<int64_t>(tokens_, dice_.pick({1, 1, 1, 2, 5}));

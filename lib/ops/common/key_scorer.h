@@ -74,9 +74,9 @@ struct QueryTransform {
   }
 };
 
-// A panel's stack: 26.5 KiB hold the queries and scores of 32 heads of 128, and the phasors of four keys. With fewer
+// A panel's stack: 22.5 KiB hold the queries and scores of 32 heads of 128, and the phasors of four keys. With fewer
 // heads, a cache that has a token's heads together would be read in strides, which takes half as long again.
-inline constexpr int64_t kPanelFloats = 6784;
+inline constexpr int64_t kPanelFloats = 5760;
 
 class KeyScorer {
  public:
