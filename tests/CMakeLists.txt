@@ -8,7 +8,8 @@ function(posenc_test_program target)
 endfunction()
 
 posenc_test_program(posenc_tests
-  accuracy_test.cc c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc guest_test.cc
+  accuracy_test.cc attend_test.cc attend_threads_test.cc bias_test.cc quantized_test.cc
+  c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc guest_test.cc
   large_test.cc lifetime_test.cc locate_test.cc norm_test.cc plan_test.cc positions_test.cc refusal_test.cc
   rotary_test.cc same_bits_test.cc sinusoid_test.cc spies.cc)
 target_include_directories(posenc_tests PRIVATE ../lib)
@@ -44,7 +45,7 @@ target_include_directories(reference_hook PRIVATE ../lib)
 target_link_libraries(reference_hook PRIVATE posenc::reference)
 
 if(POSENC_GGML)
-  posenc_test_program(posenc_ggml_tests engines/ggml_test.cc)
+  posenc_test_program(posenc_ggml_tests engines/ggml_cache_test.cc engines/ggml_test.cc)
   target_link_libraries(posenc_ggml_tests PRIVATE posenc::ggml)
   posenc_link_engine(posenc_ggml_tests ggml-cpu ggml-base)
   add_test(NAME ggml COMMAND posenc_ggml_tests)

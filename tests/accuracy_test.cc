@@ -127,7 +127,7 @@ TEST_CASE("NaN and infinity reach only the outputs that depend on them") {
     if (!in.given() || in.type == DType::i8) return;
     Values values = read(in);
     values[values.size() / 2] = values.size() % 2 == 0 ? NAN : INFINITY;
-    reference::write(values, view(const_cast<void*>(in.data), in.type, {in.shape, in.rank}, {in.strides, in.rank}));
+    reference::write(values, as_mutable(in));
     agrees_with_reference(call);
   });
 }

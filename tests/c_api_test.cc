@@ -247,4 +247,25 @@ TEST_CASE("A caller built on version 0.1's posenc_row_encoding still works") {
   CHECK(read(view(c.values, {2})) == Values{0, 1});
 }
 
+TEST_CASE("C's attend needs exactly one encoding, and a switch for its scale") {
+  Fixture f;
+  float result[2] = {};
+  const posenc_view out = c_view(view(result, {1, 1, 2}));
+  posenc_attend_encoding encoding;
+  posenc_attend_encoding_init(&encoding);
+  posenc_attend_options options;
+  posenc_attend_options_init(&options);
+  const auto run = [&] { return posenc_attend(&encoding, &f.at, &f.at, &f.head, &f.head, &f.head, &out, &options); };
+  refused_in_c(run(), "encoding must have exactly one of rotary, bias and none");
+  encoding.none = 1;
+  CHECK(run().code == POSENC_OK);
+  options.scale = 1;
+  refused_in_c(run(), "options has a scale, but has_scale is 0");
+  options.has_scale = 1;
+  options.causal = 2;
+  refused_in_c(run(), "options has a causal");
+  CHECK(posenc_attend_workspace_bytes(&out, 100) == attend_workspace_bytes(view(result, {1, 1, 2}), 100));
+  CHECK(posenc_attend_workspace_bytes(nullptr, 100) == -1);
+}
+
 }  // namespace posenc::test

@@ -106,12 +106,18 @@ TEST_CASE("Whichever allocation fails in a create, C gets a status") {
   const int64_t shape[] = {1, 1, 4};
   const posenc_view head = posenc_make_view(x, POSENC_F32, 3, shape, nullptr);
   const posenc_positions at = posenc_starting_at(0);
+  posenc_bias* alibi = nullptr;
+  posenc_bias* t5 = nullptr;
+  const int64_t table_shape[] = {4, 1};
+  const posenc_view table = posenc_make_view(x, POSENC_F32, 2, table_shape, nullptr);
   constexpr std::string_view kConfig = R"({"model_type": "llama"})";
 
   const std::function<posenc_status()> creates[] = {
       [&] { return posenc_sinusoid_preset("mae", 8, &sinusoid_spec); },
       [&] { return posenc_sinusoid_create(&sinusoid_spec, &sinusoid); },
       [&] { return posenc_rotary_create(&rotary_spec, &rotary); },
+      [&] { return posenc_alibi_create(3, 8, &alibi); },
+      [&] { return posenc_t5_bias_create(&table, 128, 0, &t5); },
       [&] { return posenc_rotary_from_config(kConfig.data(), kConfig.size(), -1, 0, nullptr, &configured); },
       [&] {
         posenc_rotary_encoding encoding;
@@ -129,6 +135,8 @@ TEST_CASE("Whichever allocation fails in a create, C gets a status") {
     }
   }
   posenc_rotate_plan_destroy(plan);
+  posenc_bias_destroy(alibi);
+  posenc_bias_destroy(t5);
   posenc_rotary_destroy(configured);
   posenc_rotary_destroy(rotary);
   posenc_sinusoid_destroy(sinusoid);
@@ -140,7 +148,7 @@ TEST_CASE("A call uses at most 32 KiB of stack") {
     const char* top;
   };
   std::vector<char> stack(1 << 18);
-  for_drawn_calls(700, 40, [&](const Call& call) {
+  const auto fits = [&](const Call& call) {
     on_every_isa([&] {
       std::fill(stack.begin(), stack.end(), 0x5A);
       Probe probe{cases::through_c(call, Threads::serial()), nullptr};  // the deeper of the two interfaces
@@ -158,7 +166,19 @@ TEST_CASE("A call uses at most 32 KiB of stack") {
       const char* deepest = &*std::find_if(stack.begin(), stack.end(), [](char byte) { return byte != 0x5A; });
       REQUIRE(probe.top - deepest <= 32768);
     });
-  });
+  };
+  for_drawn_calls(700, 40, fits);
+
+  // The deepest rotation: a quantized head that is de-interleaved and then measured.
+  Call call{.verb = Verb::rotate_qk};
+  call.rotary = make({.head_dim = 576,
+                      .pairing = Pairing::deinterleave,
+                      .scaling = {.schedule = Schedule::yarn, .factor = 4, .original_length = 64}});
+  for (RotateOperand* x : {&call.first, &call.second}) {
+    const MutableView heads = random_values(call.memory, DType::q4_0, {2, 40, 2, 576});
+    *x = {.in = heads, .out = heads, .norm = RmsNorm{.order = NormOrder::after_rotation}};
+  }
+  fits(call);
 }
 #endif
 
@@ -183,6 +203,9 @@ TEST_CASE("Offsets may pass 2^31 elements") {
   check(Verb::rotate, {far_heads, heads}, {});
   check(Verb::embed, {far_rows, call.memory.allocate(DType::f32, {2, 64})}, ids);
   check(Verb::scores, {heads, call.memory.allocate(DType::f32, {2, 1, 2})}, far_heads);
+  call.values = far_heads;
+  call.query_positions = call.positions;
+  check(Verb::attend, {heads, call.memory.allocate(DType::f32, {2, 1, 64})}, far_heads);
   munmap(sparse, kBytes);
 }
 

@@ -7,25 +7,6 @@
 namespace posenc::test {
 namespace {
 
-constexpr StatusCode kInvalid = StatusCode::invalid_argument;
-constexpr StatusCode kRange = StatusCode::out_of_range;
-constexpr StatusCode kOverlap = StatusCode::overlap;
-
-// A valid call that each section spoils.
-struct Spoiled : Call {
-  void is_refused(StatusCode code, const std::string& words) const {
-    const Memory::Snapshot before = memory.snapshot();
-    for (const Threads threads : {Threads(), Threads::part(0, 5), Threads::part(4, 5)})
-      refused(run(threads), code, words);
-    if (can_be_planned()) refused(plan().status(), code, words);
-    const bool untouched = memory.snapshot() == before;
-    CHECK(untouched);
-  }
-  Positions at(DType type, const Values& values) {
-    return Positions::of(memory.holding(type, {values.size()}, values));
-  }
-};
-
 Spoiled rotation() {
   Spoiled call;
   call.rotary = make({.head_dim = 8});

@@ -23,6 +23,7 @@ using reference::read;
 using Values = std::vector<double>;
 
 inline constexpr DType kValueTypes[] = {DType::f32, DType::f16, DType::bf16};
+inline constexpr DType kQuantizedTypes[] = {DType::q8_0, DType::q4_0};
 inline const Positions kStart = Positions::starting_at(0);
 
 inline void succeeds(const Status& status) {
@@ -93,9 +94,36 @@ bool acts_as_serial(const Call& call, const Work& work) {
   return same;
 }
 
+inline MutableView as_mutable(const View& v) {
+  return {const_cast<void*>(v.data), v.type, {v.shape, v.rank}, {v.strides, v.rank}};
+}
+
+inline void fill(const View& view, double value) {
+  reference::write(Values(static_cast<size_t>(cases::element_count(view)), value), as_mutable(view));
+}
+
 inline MutableView random_values(Memory& memory, DType type, const Dims& shape, uint64_t seed = 1) {
   return memory.holding(type, shape, Dice(seed).reals(cases::element_count(View(nullptr, type, shape)), -2, 2));
 }
+
+inline constexpr StatusCode kInvalid = StatusCode::invalid_argument;
+inline constexpr StatusCode kRange = StatusCode::out_of_range;
+inline constexpr StatusCode kOverlap = StatusCode::overlap;
+
+// A valid call that each section spoils.
+struct Spoiled : Call {
+  void is_refused(StatusCode code, const std::string& words) const {
+    const Memory::Snapshot before = memory.snapshot();
+    for (const Threads threads : {Threads(), Threads::part(0, 5), Threads::part(4, 5)})
+      refused(run(threads), code, words);
+    if (can_be_planned()) refused(plan().status(), code, words);
+    const bool untouched = memory.snapshot() == before;
+    CHECK(untouched);
+  }
+  Positions at(DType type, const Values& values) {
+    return Positions::of(memory.holding(type, {values.size()}, values));
+  }
+};
 
 inline Sinusoid make(const SinusoidSpec& spec) { return Sinusoid::create(spec).value(); }
 inline Rotary make(const RotarySpec& spec) { return Rotary::create(spec).value(); }

@@ -30,10 +30,12 @@ Size size_in(const View& view) {
 bool is_well_formed(const View& view) {
   const auto negative = [](int64_t value) { return value < 0; };
   return view.rank >= 1 && view.rank <= kMaxRank &&
-         static_cast<unsigned>(view.type) <= static_cast<unsigned>(DType::i64) && view.data != nullptr &&
+         static_cast<unsigned>(view.type) <= static_cast<unsigned>(DType::q4_0) && view.data != nullptr &&
          std::none_of(view.shape, view.shape + view.rank, negative) &&
          std::none_of(view.strides, view.strides + view.rank, negative) && size_in(view).elements < 0x1p64 &&
-         size_in(view).reach < 0x1p64 && reinterpret_cast<uintptr_t>(view.data) % size_of(view.type) == 0 &&
+         size_in(view).reach < 0x1p64 &&
+         reinterpret_cast<uintptr_t>(view.data) % detail::facts_of(view.type).alignment == 0 &&
+         view.shape[view.rank - 1] % block_size(view.type) == 0 &&
          (view.shape[view.rank - 1] <= 1 || view.strides[view.rank - 1] == 1);
 }
 
@@ -41,8 +43,9 @@ bool is_well_formed(const View& view) {
 bool is_fair(const View& view, const Memory& memory) {
   const auto holds = [&](std::span<char> buffer) {
     const auto* first = static_cast<const char*>(view.data);
-    return first >= buffer.data() && size_in(view).reach * static_cast<double>(size_of(view.type)) <=
-                                         static_cast<double>(buffer.data() + buffer.size() - first);
+    return first >= buffer.data() &&
+           size_in(view).reach * static_cast<double>(size_of(view.type)) / static_cast<double>(block_size(view.type)) <=
+               static_cast<double>(buffer.data() + buffer.size() - first);
   };
   return !is_well_formed(view) ||
          (size_in(view).elements < 1e6 && std::any_of(memory.buffers().begin(), memory.buffers().end(), holds));
@@ -56,7 +59,7 @@ int64_t nearby(FuzzedDataProvider& input, int64_t value) {
 
 template <class Enum>
 void spoil_enum(FuzzedDataProvider& input, Enum& value) {
-  value = static_cast<Enum>(input.ConsumeIntegralInRange(-1, 8));
+  value = static_cast<Enum>(input.ConsumeIntegralInRange(-1, 9));
 }
 
 void spoil_view(FuzzedDataProvider& input, View& view, const View& other) {
@@ -91,14 +94,18 @@ bool spoil(FuzzedDataProvider& input, Call& call) {
                            &options.types.table,
                            &options.types.ids,
                            &options.learned.frequencies,
-                           &options.learned.phases};
+                           &options.learned.phases,
+                           &call.values,
+                           &call.attention.lengths,
+                           &call.attention.mask,
+                           &call.attention.sinks};
   if (call.table) views.push_back(&call.table->rows);
   if (call.first.norm) views.push_back(&call.first.norm->gain);
   if (options.norm) views.insert(views.end(), {&options.norm->gain, &options.norm->bias});
   const auto any_view = [&]() -> View& { return *views[input.ConsumeIntegralInRange<size_t>(0, views.size() - 1)]; };
   const auto any_float = [&] { return input.PickValueInArray<float>({0, 1, -1, 0.3F, NAN, INFINITY}); };
   for (int count = 0; count < 6 && input.remaining_bytes() > 0; ++count) {
-    switch (input.ConsumeIntegralInRange(0, 15)) {
+    switch (input.ConsumeIntegralInRange(0, 17)) {
       case 0: spoil_enum(input, options.combine); break;
       case 1: spoil_enum(input, call.cos_sin.pairing); break;
       case 2: call.first.scale = options.scale = any_float(); break;
@@ -108,6 +115,8 @@ bool spoil(FuzzedDataProvider& input, Call& call) {
       case 6:
         if (call.table) call.table->offset = nearby(input, 0);
         break;
+      case 7: call.attention.window = nearby(input, 4), call.attention.soft_cap = any_float(); break;
+      case 8: call.query_positions = Positions::starting_at(nearby(input, call.query_positions.first())); break;
       default: {
         View& view = any_view();
         spoil_view(input, view, View(any_view()));
@@ -124,11 +133,13 @@ bool spoil(FuzzedDataProvider& input, Call& call) {
 // Bytes read as another type may be any number at all, and the bounds hold only short of f32's overflow.
 bool reads_modest_values(const Call& call) {
   const EmbedOptions& o = call.options;
-  for (const View& view : {call.first.in, call.second.in, call.cos_sin.cos, call.cos_sin.sin, o.row_scales,
-                           o.types.table, o.learned.frequencies, o.learned.phases,
-                           call.table.value_or(PositionTable()).rows, call.first.norm.value_or(RmsNorm()).gain,
-                           o.norm.value_or(LayerNorm()).gain, o.norm.value_or(LayerNorm()).bias}) {
+  for (const View& view :
+       {call.first.in, call.second.in, call.values, call.attention.mask, call.attention.sinks, call.cos_sin.cos,
+        call.cos_sin.sin, o.row_scales, o.types.table, o.learned.frequencies, o.learned.phases,
+        call.table.value_or(PositionTable()).rows, call.first.norm.value_or(RmsNorm()).gain,
+        o.norm.value_or(LayerNorm()).gain, o.norm.value_or(LayerNorm()).bias}) {
     for (const double value : is_well_formed(view) ? reference::read(view) : std::vector<double>()) {
+      if (value == -INFINITY && view.data == call.attention.mask.data) continue;
       if (!(std::abs(value) < 1e4) || (value != 0 && std::abs(value) < 1e-12)) return false;
     }
   }
@@ -155,7 +166,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (!spoil(input, call)) return 0;
 
   const Memory::Snapshot before = call.memory.snapshot();
-  const posenc_status status = through_c(call)();
+  const bool in_parts = call.attention.workspace.given();
+  if (in_parts) (void)through_c(call, Threads::part(1, 2))();
+  const posenc_status status = through_c(call, in_parts ? Threads::part(0, 2) : Threads())();
   if (status.code != POSENC_OK) {
     if (status.message[0] == '\0' || call.memory.snapshot() != before)
       fail("a refused call wrote something, or gave no reason");
