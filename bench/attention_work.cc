@@ -94,17 +94,15 @@ void add_reading_floor(Contest& contest, const Call& layered) {
   contest.contenders.back().gives_the_answer = false;
 }
 
-// The same step with the rotation done ahead of time.
-Call already_rotated(const Call& layered, Placement placement, cases::Memory& memory) {
-  Call call = layered;
-  const MutableView queries = buffer(memory, DType::f32, {call.first.in.shape, 4});
-  const MutableView keys = buffer(memory, call.second.in.type, {call.second.in.shape, 4}, placement);
-  must(rotate(*call.rotary, call.query_positions, call.first.in, queries));
-  must(rotate(*call.rotary, call.positions, call.second.in, keys));
-  call.first.in = queries;
-  call.second.in = keys;
-  call.rotary.reset();
-  return call;
+void add_plain_attention(Contest& contest, Call rotated) {
+  const AttentionJob first = plain_attention_job(rotated);
+  contest.contenders.push_back(through_layers("plain loop", rotated, [first](const Call& layer) {
+    AttentionJob job = first;
+    job.keys = layer.second.in.data;
+    job.values = layer.values.data;
+    return [job, loop = active_loops().attention] { loop(job); };
+  }));
+  contest.targets.push_back({.rivals = {"plain loop"}, .speedup = 1, .work = "attend"});
 }
 
 }  // namespace
@@ -117,7 +115,9 @@ Entry attention(const Cache& s) {
     const Call layered = layered_call(s, layers_for(s));
     Contest contest = layered_contest(layered);
     add_reading_floor(contest, layered);
-    const Call rotated = already_rotated(layered, s.placement, contest.call->memory);
+    const Call rotated = already_rotated(layered, s.placement);
+    contest.call->memory = rotated.memory;  // the peers keep only views
+    if (has_plain_loop(layered)) add_plain_attention(contest, rotated);
     const DecodeStep step{.queries = rotated.first.in,
                           .keys = rotated.second.in,
                           .values = rotated.values,

@@ -2,6 +2,7 @@
 
 // The contenders that need no other library: posenc in its several forms, the plain loop and the floor.
 
+#include "buffers.h"
 #include "contest.h"
 #include "loops.h"
 
@@ -15,6 +16,10 @@ Runner plain_loop(const cases::Call& call);
 
 // Whether a plain loop can do this call: packed rows of whole vectors, one type, and no option but a scale.
 bool has_plain_loop(const cases::Call& call);
+
+// A call of attend with its rotation done ahead of time, and that call as the plain loop takes it.
+cases::Call already_rotated(const cases::Call& call, Placement placement = Placement::packed);
+AttentionJob plain_attention_job(cases::Call& rotated);
 
 // A contest of posenc alone.
 Contest contest_of(cases::Call call);

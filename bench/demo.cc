@@ -1,4 +1,4 @@
-// The three main jobs on each ISA of this CPU, each beside the plain loop of the same ISA.
+// The main jobs on each ISA of this CPU, each beside the plain loop of the same ISA.
 
 #include <algorithm>
 #include <cstdio>
@@ -116,6 +116,18 @@ bool show_rotation(int64_t tokens) {
       {{.name = "unplanned", .call = &call}, {.name = "planned", .call = &call, .prepare = planned}});
 }
 
+bool show_attention() {
+  constexpr int64_t kKeys = 1024;
+  Call call{.verb = Verb::attend, .query_positions = Positions::constant(kKeys - 1)};
+  call.rotary = Rotary::create({.head_dim = 64, .base = 500000}).value();
+  call.first = {.in = random(call, {1, 1, 32, 64}), .out = random(call, {1, 1, 32, 64})};
+  call.second.in = buffer(call.memory, DType::f16, {1, kKeys, 8, 64});
+  call.values = buffer(call.memory, DType::f16, {1, kKeys, 8, 64});
+  const Call rotated = already_rotated(call);
+  return show("attend: Llama 3.2 1B, one token over an f16 cache of 1,024 (the plain loop's keys are already rotated)",
+              {{.name = "rotating on read", .call = &call}, {.name = "already rotated", .call = &rotated}});
+}
+
 bool run() {
   start_benchmarks();
   std::printf("posenc %s on %s, one thread, f32\n", version(), cli::cpu_name().c_str());
@@ -137,6 +149,7 @@ bool run() {
   exact &= show_input_layer("encode: the same text's embeddings", encoding);
 
   for (const int64_t tokens : {1, 128}) exact &= show_rotation(tokens);
+  exact &= show_attention();
   return exact;
 }
 

@@ -19,6 +19,7 @@ constexpr Loops kLoops = {.vector_bytes = kVectorBytes,
                           .rotation = choose_rotation,
                           .input_layer = choose_input_layer,
                           .table = fill_rows,
+                          .attention = attend_heads,
                           .transfer = choose_transfer,
                           .gather = choose_gather};
 }  // namespace posenc::bench::HWY_NAMESPACE

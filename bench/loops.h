@@ -50,6 +50,19 @@ struct TableJob {
   int64_t width;
 };
 
+// One query over an f16 cache that has each token's heads together. The query and the keys are already rotated.
+struct AttentionJob {
+  const float* query;
+  const void* keys;
+  const void* values;
+  float* out;
+  float* scores;  // room for [heads, keys]
+  int64_t key_count;
+  int64_t heads;
+  int64_t key_heads;
+  int64_t head_dim;
+};
+
 // Bytes to read and bytes to write, once each. Either count may be 0.
 struct Transfer {
   const char* from;
@@ -79,6 +92,7 @@ struct Loops {
   Loop<RotationJob> (*rotation)(DType, Pairing);
   Loop<InputLayerJob> (*input_layer)(DType, Combine);  // add, multiply or concat
   Loop<TableJob> table;
+  Loop<AttentionJob> attention;
 
   Loop<std::span<const Transfer>> (*transfer)(Stores);
   Loop<GatherJob> (*gather)(Stores);

@@ -10,6 +10,8 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
+#include <cmath>
 #include <type_traits>
 
 #include "loops.h"
@@ -136,6 +138,51 @@ inline void fill_rows(const TableJob& given) {
       hn::StoreInterleaved2(sin, cos, Floats(), job.out + token * job.width + 2 * i);
     }
   }
+}
+
+inline void softmax(float* scores, int64_t count) {
+  const Floats d;
+  auto peaks = load(scores);
+  for (int64_t i = kLanes; i < count; i += kLanes) peaks = hn::Max(peaks, load(scores + i));
+  peaks = hn::MaxOfLanes(d, peaks);
+  auto totals = hn::Zero(d);
+  for (int64_t i = 0; i < count; i += kLanes) {
+    store(hn::Exp(d, hn::Sub(load(scores + i), peaks)), scores + i);
+    totals = hn::Add(totals, load(scores + i));
+  }
+  const auto factor = hn::Div(hn::Set(d, 1), hn::SumOfLanes(d, totals));
+  for (int64_t i = 0; i < count; i += kLanes) store(hn::Mul(load(scores + i), factor), scores + i);
+}
+
+// Both passes go through the cache once, in order.
+inline void attend_heads(const AttentionJob& given) {
+  const AttentionJob job = given;
+  const auto for_each_row = [&](const void* cache, const auto& visit) HWY_ATTR {
+    const auto* row = static_cast<const hwy::float16_t*>(cache);
+    const int64_t group = job.heads / job.key_heads;
+    for (int64_t key = 0; key < job.key_count; ++key) {
+      for (int64_t first = 0; first < job.heads; first += group, row += job.head_dim) {
+        for (int64_t h = first; h < first + group; ++h)
+          visit(row, h * job.head_dim, job.scores[h * job.key_count + key]);
+      }
+    }
+  };
+  const float scale = 1 / std::sqrt(static_cast<float>(job.head_dim));
+  for_each_row(job.keys, [&](const hwy::float16_t* key, int64_t head, float& score) HWY_ATTR {
+    auto even = hn::Zero(Floats());
+    auto odd = hn::Zero(Floats());
+    for (int64_t i = 0; i < job.head_dim; i += 2 * kLanes) {
+      even = hn::MulAdd(load(key + i), load(job.query + head + i), even);
+      odd = hn::MulAdd(load(key + i + kLanes), load(job.query + head + i + kLanes), odd);
+    }
+    score = scale * hn::ReduceSum(Floats(), hn::Add(even, odd));
+  });
+  for (int64_t h = 0; h < job.heads; ++h) softmax(job.scores + h * job.key_count, job.key_count);
+  std::fill_n(job.out, job.heads * job.head_dim, 0.0F);
+  for_each_row(job.values, [&](const hwy::float16_t* value, int64_t head, float weight) HWY_ATTR {
+    for (int64_t i = 0; i < job.head_dim; i += kLanes)
+      store(hn::MulAdd(hn::Set(Floats(), weight), load(value + i), load(job.out + head + i)), job.out + head + i);
+  });
 }
 
 template <class T>

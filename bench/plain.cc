@@ -87,7 +87,38 @@ Runner plain_table(const Call& call) {
 
 }  // namespace
 
+Call already_rotated(const Call& call, Placement placement) {
+  Call rotated = call;
+  const MutableView queries = buffer(rotated.memory, DType::f32, {call.first.in.shape, 4});
+  const MutableView keys = buffer(rotated.memory, call.second.in.type, {call.second.in.shape, 4}, placement);
+  must(rotate(*call.rotary, call.query_positions, call.first.in, queries));
+  must(rotate(*call.rotary, call.positions, call.second.in, keys));
+  rotated.first.in = queries;
+  rotated.second.in = keys;
+  rotated.rotary.reset();
+  return rotated;
+}
+
+AttentionJob plain_attention_job(Call& rotated) {
+  const auto [layers, keys, key_heads, head_dim] = rotated.values.shape;
+  const int64_t heads = rotated.first.in.shape[2];
+  return {.query = static_cast<const float*>(rotated.first.in.data),
+          .keys = rotated.second.in.data,
+          .values = rotated.values.data,
+          .out = reinterpret_cast<float*>(data_of(rotated.first.out)),
+          .scores = reinterpret_cast<float*>(data_of(buffer(rotated.memory, DType::f32, {heads, keys}))),
+          .key_count = keys,
+          .heads = heads,
+          .key_heads = key_heads,
+          .head_dim = head_dim};
+}
+
 Runner plain_loop(const Call& call) {
+  if (call.verb == Verb::attend) {
+    Call rotated = already_rotated(call);
+    const AttentionJob job = plain_attention_job(rotated);
+    return repeating([loop = active_loops().attention, job, memory = rotated.memory] { loop(job); });
+  }
   if (call.verb == Verb::sinusoid_table) return plain_table(call);
   return call.rotary ? plain_rotation(call) : plain_input_layer(call);
 }
@@ -97,6 +128,10 @@ bool has_plain_loop(const Call& call) {
   const View& out = call.first.out;
   if (!is_packed(in) || !is_packed(out) || out.shape[out.rank - 1] % kPlainMultiple != 0) return false;
   if (call.verb == Verb::sinusoid_table) return out.type == DType::f32;
+  if (call.verb == Verb::attend) {
+    const View& values = call.values;
+    return in.shape[1] == 1 && values.type == DType::f16 && is_packed(values) && values.shape[1] % kPlainMultiple == 0;
+  }
   if (in.type != out.type) return false;
   if (call.verb == Verb::rotate || call.verb == Verb::rotate_qk)
     return !call.first.norm && call.rotary->spec().rotary_dim == in.shape[3];

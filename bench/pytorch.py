@@ -13,8 +13,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import T5Config
+from transformers.models.bloom.modeling_bloom import build_alibi_tensor
+from transformers.models.t5.modeling_t5 import T5Attention
 
-from posenc_c import bind, c, call, rotary, sinusoid
+from posenc_c import alibi, bind, c, call, rotary, sinusoid, t5_bias
 
 SERIAL = (c.POSENC_THREADS_PART, 0, 1)
 VOCABULARY = 30522
@@ -124,6 +128,45 @@ def rotation(tokens: int, heads: int, width: int) -> Contest:
     return Contest("rotate", name_of(tokens, heads, width) + ", half", 2, out, ours, pytorch)
 
 
+def attention(keys: int, heads: int, key_heads: int, width: int, dtype: torch.dtype) -> Contest:
+    """One token through 128 MiB of layers. PyTorch has keys already rotated, and a group's heads as its queries."""
+    layers = math.ceil(2**27 / (4 * keys * key_heads * width))
+    k, v = (torch.rand(layers, 1, key_heads, keys, width).sub_(0.5).to(dtype) for _ in range(2))
+    q, out = torch.randn(1, 1, heads, width).to(dtype), torch.empty(1, 1, heads, width, dtype=dtype)
+    rope, turned_k = rotary(head_dim=width, base=5e5), torch.empty_like(k)
+    folded = call("rotate", rope, keys - 1, q, torch.empty_like(q)).view(1, key_heads, -1, width)
+    call("rotate", rope, 0, k[:, 0].transpose(1, 2), turned_k[:, 0].transpose(1, 2))
+    ours = [
+        bind("attend", rope, (keys - 1, 0), q, *(x.transpose(1, 2) for x in cache), out, threads=SERIAL)
+        for cache in zip(k, v, strict=True)
+    ]
+    theirs = list(zip(turned_k, v, strict=True))
+
+    def pytorch() -> None:
+        results = [scaled_dot_product_attention(folded, *cache) for cache in theirs]
+        out.copy_(results[-1].view_as(out))
+
+    grouped = heads // key_heads >= 4
+    group = "attend, groups of 4 or more" if grouped else "attend, groups of 1 to 3"
+    name = f"{keys} keys, {heads} / {key_heads} x {width}, {'f16' if dtype == torch.float16 else 'bf16'}"
+    return Contest(group, name, 3 if grouped else 2, out, lambda: [layer() for layer in ours], pytorch)
+
+
+def biased_scores(heads: int, tokens: int, t5: bool) -> Contest:
+    """transformers builds its bias, and adds it in place."""
+    scores = torch.empty(1, heads, tokens, tokens)
+    layer = T5Attention(T5Config(num_heads=heads), has_relative_attention_bias=True).requires_grad_(False)
+    bias = t5_bias(layer.relative_attention_bias.weight, 128, True) if t5 else alibi(heads)
+    ones = torch.ones(1, tokens)
+
+    def pytorch() -> None:
+        scores.add_(layer.compute_bias(tokens, tokens) if t5 else build_alibi_tensor(ones, heads, torch.float32))
+
+    ours = bind("add_bias", bias, (0, 0), scores.transpose(1, 2), scores.transpose(1, 2), threads=SERIAL)
+    name = f"{name_of(heads, tokens, tokens)}, {'T5' if t5 else 'ALiBi'}"
+    return Contest("add_bias", name, 5, scores, ours, pytorch, comparable=lambda out: out[0, :, -1].log_softmax(-1))
+
+
 def contests() -> Iterator[Contest]:
     yield from (table(*shape) for shape in [(256, 512), (8192, 512), (131072, 128)])
     yield from (embedding(*shape) for shape in [(32, 128, 768), (32, 512, 1024)])
@@ -131,6 +174,11 @@ def contests() -> Iterator[Contest]:
     yield from (complex_embedding(*shape) for shape in [(2, 20, 256), (32, 128, 256)])
     yield from (location(count, 512, 32768) for count in [16, 256])
     yield from (rotation(tokens, 40, 128) for tokens in [1, 512])
+    for dtype in (torch.float16, torch.bfloat16):
+        for shape in [(32, 8, 128), (14, 2, 64), (4, 1, 256), (9, 3, 64), (16, 8, 128), (12, 12, 64)]:
+            yield attention(4096, *shape, dtype)
+    yield from (attention(keys, 32, 8, 128, torch.float16) for keys in [1024, 65536])
+    yield from (biased_scores(12, 512, t5) for t5 in [False, True])
 
 
 def median_nanoseconds(contest: Contest) -> dict[str, float]:

@@ -58,7 +58,7 @@ Cache draw_cache(Dice& dice) {
               {Placement::packed, Placement::packed, Placement::misaligned, Placement::padded, Placement::heads_first}),
           .scattered = dice.one_in(5)};
   s.heads *= s.key_heads;
-  s.keys = 31 + 32 * spread(dice, 500);
+  s.keys = 32 * spread(dice, 500) + dice.pick({0, 13});
   if (s.head_dim % block_size(s.type) != 0) s.type = DType::f16;
   return s;
 }

@@ -41,6 +41,8 @@ TEST_CASE("attend's defaults are the model's, and each option is its formula") {
   const double by_position = 1 + 0.5 * std::numbers::ln2;
   two.gives(second_weight(turned * by_position, 2 * by_position), make({.head_dim = 2, .query_scale = {.beta = 0.5}}),
             {.scale = 1});
+  two.gives(second_weight(3 * by_position, 2 * by_position), std::nullopt,
+            {.scale = 1, .query_scale = QueryScale{.beta = 0.5}});
   two.gives(second_weight(3 * scale - 0x1p-8, 2 * scale), Alibi::create({.heads = 1}).value());
 
   const View buckets = two.memory.holding(DType::f32, {4, 1}, {10, 8, 0, 20});
@@ -177,6 +179,24 @@ TEST_CASE("With several axes a query sees the keys before it in the cache, even 
   const Positions frames = Positions::axes(two.memory.holding(DType::i32, {2, 1, 2}, {9, 1, 1, 1}));
   succeeds(attend(rope, Positions::constant(1), frames, two.query, two.keys, two.values, two.out, {.scale = 1}));
   near(two.out, {second_weight(3, 2)}, 1e-6);
+  const AttendOptions padded{.window = 2, .mask = two.memory.holding(DType::f32, {2}, {0, -INFINITY})};
+  refused(attend(rope, Positions::constant(1), frames, two.query, two.keys, two.values, two.out, padded), kInvalid,
+          "need lengths");
+}
+
+TEST_CASE("Positions past a sequence's length need not be valid") {
+  Spoiled call = attention({.keys = 6, .heads = 1, .key_heads = 1, .head_dim = 4, .batch = 2});
+  call.rotary.reset();
+  call.cos_sin = {random_values(call.memory, DType::f32, {4, 2}), random_values(call.memory, DType::f32, {4, 2})};
+  call.query_positions = Positions::constant(3);
+  call.attention.lengths = call.memory.holding(DType::i32, {2}, {2, 4});
+  agrees_with_reference(call);
+  call.positions = Positions::of(call.memory.holding(DType::i32, {2, 6}, {0, 1, -1, -1, -1, -1, 0, 1, 2, 3, 1e9, -1}));
+  agrees_with_reference(call);
+  call.attention.lengths = call.memory.holding(DType::i32, {2}, {2, 5});
+  call.is_refused(kRange, "key_positions[1][4] is 1000000000");
+  call.positions = kStart;
+  call.is_refused(kRange, "key_positions[4] is 4");
 }
 
 TEST_CASE("attend refuses what it cannot mean") {
@@ -187,6 +207,7 @@ TEST_CASE("attend refuses what it cannot mean") {
     call.is_refused(code, words);
   };
   refuses({.scale = NAN}, kInvalid, "scale is nan");
+  refuses({.query_scale = QueryScale{.beta = 1, .period = 0}}, kInvalid, "query_scale.period is 0");
   refuses({.window = -1}, kInvalid, "window is -1");
   refuses({.soft_cap = -2}, kInvalid, "soft_cap is -2");
   refuses({.lengths = call.memory.holding(DType::i32, {2}, {3, 41})}, kRange,

@@ -75,4 +75,14 @@ TEST_CASE("With a workspace each part takes some of the keys, and the last to fi
   });
 }
 
+TEST_CASE("The parts of an abandoned call do not reach the next one on its workspace") {
+  Call call = attention({.keys = 64, .heads = 1, .key_heads = 1, .head_dim = 16});
+  call.attention.workspace = call.memory.scratch(attend_workspace_bytes(call.first.out, 64));
+  succeeds(call.run(Threads::part(1, 2)));
+  fill(call.first.in, 0.5);
+  CHECK(acts_as_serial(call, [&] {
+    for (const int part : {0, 1}) succeeds(call.run(Threads::part(part, 2)));
+  }));
+}
+
 }  // namespace posenc::test

@@ -12,13 +12,14 @@ inline constexpr int64_t kMaxValueChannels = 1024;
 
 // A key's score is soft_cap(scale * query . key) + bias + mask.
 struct AttendOptions {
-  // By default softmax_factor / sqrt(head_dim), or 1 with a T5Bias. A Rotary's query_scale multiplies it.
+  // By default softmax_factor / sqrt(head_dim), or 1 with a T5Bias. Gemma 2 and absorbed MLA need their own.
   std::optional<float> scale = {};
+  std::optional<QueryScale> query_scale = {};  // multiplies the scale; by default a Rotary's
   // A query sees no key at a later position. By default true, unless a T5Bias is bidirectional. Where positions have
-  // several axes, the cache's order counts in their place, and the queries are its last keys.
+  // several axes, the cache's order counts in their place, and the queries are the last of `lengths` keys.
   std::optional<bool> causal = {};
   int64_t window = 0;  // a query sees only keys fewer than this many positions away; 0: all
-  View lengths = {};   // [batch], integers: how many of each sequence's keys count
+  View lengths = {};   // [batch], integers: the keys in use. The others and their positions may hold anything.
   // [batch, queries, heads, keys], [queries, heads, keys] or [keys]; all but the last may be 1. -infinity hides a key.
   View mask = {};
   float soft_cap = 0;  // c * tanh(x / c); 0: none
@@ -55,7 +56,8 @@ POSENC_API Status attend(detail::AttendArgument encoding, const Positions& query
                          const Positions& key_positions, const View& queries, const View& keys, const View& values,
                          const MutableView& out, const AttendOptions& options = {}) noexcept;
 
-// For a call with this output and up to this many keys. It is -1 if `out` has no shape that attend() takes.
+// For a call with this output and up to this many keys. Only the shape of `out` counts. It is -1 if attend()
+// takes no such call.
 POSENC_API int64_t attend_workspace_bytes(const View& out, int64_t keys) noexcept;
 
 }  // namespace posenc

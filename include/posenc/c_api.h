@@ -329,6 +329,8 @@ typedef struct posenc_attend_options {
   size_t size;
   int32_t has_scale; /* 0: the encoding's default */
   float scale;
+  int32_t has_query_scale; /* likewise */
+  posenc_query_scale query_scale;
   int32_t causal; /* 0, 1, or POSENC_UNSET for the encoding's default */
   int64_t window;
   posenc_view lengths;

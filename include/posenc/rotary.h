@@ -86,7 +86,7 @@ struct RotarySpec {
   Axes axes = {};
   bool reversed = false;  // every pair turns the other way (NanoChat)
 
-  // What the engine must apply itself. posenc only reports these.
+  // attend() applies the first two, and takes the third as an option. No other verb applies any.
   double softmax_factor = 1;              // multiplies the attention scale (DeepSeek)
   QueryScale query_scale = {};            // in this layer (Ministral 3)
   QueryScale unrotated_query_scale = {};  // in the model's layers that have no rotation (Llama 4)

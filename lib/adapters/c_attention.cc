@@ -47,8 +47,10 @@ posenc_status posenc_attend(const posenc_attend_encoding* encoding, const posenc
   const Completed whole_encoding(encoding);
   const Completed whole_options(options);
   POSENC_NEED(encoding, queries, keys, values, out, query_positions, key_positions, options);
+  const auto [beta, period, offset] = options->query_scale;
   const AttendOptions cpp{
       .scale = options->has_scale != 0 ? std::optional(options->scale) : std::nullopt,
+      .query_scale = options->has_query_scale != 0 ? std::optional(QueryScale{beta, period, offset}) : std::nullopt,
       .causal = options->causal != POSENC_UNSET ? std::optional(options->causal != 0) : std::nullopt,
       .window = options->window,
       .lengths = from_c(options->lengths),

@@ -100,6 +100,8 @@ inline const char* fault_in(const posenc_embed_options& options) {
 
 inline const char* fault_in(const posenc_attend_options& options) {
   if (options.causal < POSENC_UNSET || options.causal > 1) return "has a causal that is not 0, 1 or POSENC_UNSET";
+  if (options.has_query_scale == 0 && options.query_scale.beta != 0)
+    return "has a query_scale, but has_query_scale is 0";
   return options.has_scale == 0 && options.scale != 0 ? "has a scale, but has_scale is 0" : nullptr;
 }
 

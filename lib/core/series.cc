@@ -55,26 +55,28 @@ POSENC_COLD Refused refuse_element(Status& status, const Tensor& tensor, int ran
 }
 
 template <class T>
-bool all_inside(Status& status, const Tensor& tensor, int rank, Interval allowed) {
+bool all_inside(Status& status, const Tensor& tensor, int rank, Interval allowed, const Series* lengths) {
   const int64_t sequences = tensor.stride_bytes[2] == 0 ? 1 : tensor.shape[2];
   for (int64_t axis = 0; axis < tensor.shape[1]; ++axis) {
     for (int64_t sequence = 0; sequence < sequences; ++sequence) {
       const T* values = tensor.rows(0, axis, sequence).row<const T>(0);
-      const int64_t token = first_outside(values, tensor.width(), allowed);
-      if (token < tensor.width())
-        return refuse_element(status, tensor, rank, {axis, sequence, token}, values[token], allowed);
+      const int64_t used = lengths == nullptr ? tensor.width()
+                           : sequences == 1   ? longest(*lengths)
+                                              : lengths->integer(0, sequence);
+      const int64_t token = first_outside(values, used, allowed);
+      if (token < used) return refuse_element(status, tensor, rank, {axis, sequence, token}, values[token], allowed);
     }
   }
   return true;
 }
 
-bool check_values(Status& status, const Tensor& tensor, int rank, Interval allowed) {
+bool check_values(Status& status, const Tensor& tensor, int rank, Interval allowed, const Series* lengths) {
   if (tensor.empty()) return true;
   switch (tensor.type) {
-    case DType::i32: return all_inside<int32_t>(status, tensor, rank, allowed);
-    case DType::i64: return all_inside<int64_t>(status, tensor, rank, allowed);
-    case DType::f32: return all_inside<float>(status, tensor, rank, allowed);
-    default: return all_inside<double>(status, tensor, rank, allowed);
+    case DType::i32: return all_inside<int32_t>(status, tensor, rank, allowed, lengths);
+    case DType::i64: return all_inside<int64_t>(status, tensor, rank, allowed, lengths);
+    case DType::f32: return all_inside<float>(status, tensor, rank, allowed, lengths);
+    default: return all_inside<double>(status, tensor, rank, allowed, lengths);
   }
 }
 
@@ -92,6 +94,12 @@ bool check_one_axis(Status& status, const char* name, const PositionRule& rule) 
 }
 
 }  // namespace
+
+int64_t longest(const Series& lengths) {
+  int64_t most = 0;
+  for (int64_t b = 0; b < lengths.values.width(); ++b) most = std::max(most, lengths.integer(0, b));
+  return most;
+}
 
 bool check_position_run(Status& status, const char* name, const Positions& positions, int64_t tokens,
                         const PositionRule& rule) {
@@ -124,14 +132,15 @@ bool read_position_array(Status& status, const char* name, const Positions& posi
   return read(status, name, positions.values(), form, out.values) && has_size(status, values, 3, "tokens", tokens) &&
          (values.shape[2] == 1 || has_size(status, values, 2, "sequences", batch)) &&
          (values.shape[1] == 1 ? check_one_axis(status, name, rule) : has_size(status, values, 1, "axes", rule.axes)) &&
-         check_values(status, values, positions.values().rank, rule.allowed);
+         check_values(status, values, positions.values().rank, rule.allowed, rule.lengths);
 }
 
 bool read_indices(Status& status, const char* name, const View& view, int64_t batch, int64_t tokens, Interval allowed,
-                  Series& out) {
+                  Series& out, const Form& form, const char* unit) {
   out.set_run(0, 0);
-  return read(status, name, view, kPerToken, out.values) && has_size(status, out.values, 3, "tokens", tokens) &&
-         has_size(status, out.values, 2, "sequences", batch) && check_values(status, out.values, view.rank, allowed);
+  return read(status, name, view, form, out.values) && has_size(status, out.values, 3, unit, tokens) &&
+         has_size(status, out.values, 2, "sequences", batch) &&
+         check_values(status, out.values, view.rank, allowed, nullptr);
 }
 
 }  // namespace posenc::detail

@@ -103,6 +103,7 @@ struct PositionRule {
   int64_t axes = 1;
   bool one_axis_serves = false;  // for all of several
   bool integers_only = false;
+  const Series* lengths = nullptr;  // if given, only so many of each sequence's are used
 
   static PositionRule computed(int64_t axes, int64_t offset = 0) {
     return {.allowed = {-kMaxPosition - offset, kMaxPosition - offset}, .offset = offset, .axes = axes};
@@ -111,6 +112,8 @@ struct PositionRule {
     return {.allowed = {-offset, table_rows - 1 - offset}, .offset = offset, .integers_only = true};
   }
 };
+
+int64_t longest(const Series& lengths);
 
 bool read_position_array(Status& status, const char* name, const Positions& positions, int64_t batch, int64_t tokens,
                          const PositionRule& rule, Series& out);
@@ -125,6 +128,7 @@ inline bool read_positions(Status& status, const char* name, const Positions& po
   if (positions.kind() == Kind::of || positions.kind() == Kind::axes) {
     return read_position_array(status, name, positions, batch, tokens, rule, out);
   }
+  if (rule.lengths != nullptr) tokens = longest(*rule.lengths);
   const int64_t first = positions.first();
   const bool usual = first >= rule.allowed.low && first <= rule.allowed.high &&
                      tokens - 1 <= rule.allowed.high - first && !positions.first_is_real() && rule.axes == 1;
@@ -140,6 +144,6 @@ inline constexpr Form kPerToken{kIntegers, 1, 2, "[tokens] or [batch, tokens]"};
 
 // Integers of shape [batch, tokens], each within `allowed`.
 bool read_indices(Status& status, const char* name, const View& view, int64_t batch, int64_t tokens, Interval allowed,
-                  Series& out);
+                  Series& out, const Form& form = kPerToken, const char* unit = "tokens");
 
 }  // namespace posenc::detail

@@ -54,6 +54,16 @@ int team_size(const Threads& threads, const Work& work) {
 
 }  // namespace
 
+int64_t share_count(const Threads& threads, const Work& work) {
+  if (is_serial(threads, work)) return 1;
+  if (threads.kind() == Threads::Kind::part) return threads.count();
+#ifdef _OPENMP
+  return team_size(threads, work);
+#else
+  return 1;
+#endif
+}
+
 void run_shares(const Threads& threads, const Work& work, ShareFunction function, const void* call) {
   if (threads.kind() == Threads::Kind::part) return run_share(work, threads.index(), threads.count(), function, call);
 #ifdef _OPENMP

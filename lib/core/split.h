@@ -41,6 +41,9 @@ inline bool is_serial(const Threads& threads, const Work& work) {
   return threads.kind() == Threads::Kind::automatic ? work.cost < 2 * kCostPerThread : threads.count() == 1;
 }
 
+// Into how many shares split() would cut the work.
+int64_t share_count(const Threads& threads, const Work& work);
+
 // Calls function(call, share) for the shares that `threads` asks of this thread. No share is empty.
 template <auto function, class Call>
 void split(const Threads& threads, const Work& work, const Call& call) {

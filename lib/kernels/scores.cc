@@ -56,7 +56,7 @@ HWY_INLINE void with_channels(Channels channels, const Visit& visit) {
 
 template <Channels kChannels>
 HWY_NOINLINE void stage_piece(const StageJob& job) {
-  const int64_t group = job.staged.group;
+  const int64_t group = job.staged.rows_per_head;
   float* const first = job.staged.floats + job.first_row / group * group * StagedQueries::floats_for(job.piece) +
                        job.first_row % group * kUnitFloats<kChannels>;
   const VF scale = hn::Set(Floats(), job.scale);
@@ -108,7 +108,7 @@ HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, cons
   constexpr int64_t kStep = kWholeBlocks ? kBlockValues : kLanes;
   const int64_t count = std::is_same_v<T, Any> ? HWY_MIN(job.piece.size, kLanes) : kStep;
   const int64_t last = job.piece.size - count;
-  const int64_t unit_stride = job.queries.group * kUnitFloats<kChannels>;
+  const int64_t unit_stride = job.queries.rows_per_head * kUnitFloats<kChannels>;
   UnitPlace<kChannels> place(job.piece);
   int64_t sine = job.phasors.sin - job.phasors.cos;
   POSENC_UNROLL for (int64_t i = 0; i < kQueries * kKeys; ++i) sums[i] = hn::Zero(Floats());
@@ -154,7 +154,7 @@ template <class T, Channels kChannels, int64_t kQueries, bool kWholeBlocks>
 HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
   constexpr int64_t kKeys = keys_at_once(kQueries);
   const ScoresJob job = given;  // a copy, which the stores cannot alias
-  const int64_t group = job.queries.group;
+  const int64_t group = job.queries.rows_per_head;
   const int64_t head_floats = group * StagedQueries::floats_for(job.piece);
   const int64_t first_fetched = job.lookahead_bytes + bytes_of<T>(job.piece.first_channel, job.keys.type);
   const int64_t channels =
@@ -188,7 +188,7 @@ HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
 
 template <class T, Channels kChannels, bool kWholeBlocks = false>
 HWY_INLINE void score_group(const ScoresJob& job) {
-  const int64_t group = job.queries.group;
+  const int64_t group = job.queries.rows_per_head;
   const int64_t rest = group % kMostQueries;
   if (group > rest) score_rows<T, kChannels, kMostQueries, kWholeBlocks>(job, {0, group - rest});
   unrolled<kMostQueries - 1>([&](auto i) POSENC_INLINE {

@@ -20,7 +20,7 @@ struct HeadPiece {
 struct StagedQueries {
   float* floats;
   int64_t key_heads;
-  int64_t group;  // the rows of each key head
+  int64_t rows_per_head;
 
   // The room for one row.
   static constexpr int64_t floats_for(const HeadPiece& piece) {

@@ -59,14 +59,17 @@ Status attend(detail::AttendArgument encoding, const Positions& query_positions,
   }
   // The values cost about what the keys do. With no key, there are still zeros to write.
   const int64_t cost = std::max(2 * call.cost(), call.out.payload());
-  const Work by_rows{.sequences = call.keys.shape[0], .tokens = 1, .heads = call.rows(), .cost = cost};
-  const Work by_keys{.sequences = 1, .tokens = tiles_of(call.keys.shape[1]), .heads = 1, .cost = cost};
-  const bool enough_tiles =
-      by_keys.tokens >= std::max<int64_t>(2, std::min<int64_t>(options.threads.count(), call.rows()));
-  if (!call.workspace.empty() && enough_tiles && !is_serial(options.threads, by_keys)) {
-    split<attend_keys>(options.threads, by_keys, call);
+  const int64_t batch = call.keys.shape[0];
+  const int64_t tiles = tiles_of(call.keys.shape[1]);
+  // Whole sequences split at no cost. Heads do not: a thread then reads the cache in strides, or reads all of it.
+  const int64_t shares =
+      call.workspace.empty()
+          ? 1
+          : share_count(options.threads, {.sequences = batch, .tokens = tiles, .heads = call.rows(), .cost = cost});
+  if (shares > batch && tiles >= std::max<int64_t>(2, std::min(shares, call.rows()))) {
+    split<attend_keys>(options.threads, {.sequences = 1, .tokens = tiles, .heads = 1, .cost = cost}, call);
   } else {
-    split<attend_rows>(options.threads, by_rows, call);
+    split<attend_rows>(options.threads, {.sequences = batch, .tokens = 1, .heads = call.rows(), .cost = cost}, call);
   }
   return status;
 }
@@ -78,7 +81,9 @@ int64_t attend_workspace_bytes(const View& out, int64_t keys) noexcept {
   shape.data = &any_place;
   Status status;
   Tensor checked;
-  return keys >= 0 && read(status, "out", shape, kHeads, checked) ? Workspace::bytes(checked, keys) : -1;
+  if (keys < 0 || !read(status, "out", shape, kHeads, checked) || checked.width() > kMaxValueChannels) return -1;
+  const int64_t bytes = Workspace::bytes(checked, keys);
+  return bytes == INT64_MAX ? -1 : bytes;
 }
 
 }  // namespace posenc

@@ -21,8 +21,7 @@ void score_share(const ScoresCall& call, const Share& share) {
   KeyScorer scorer(call, nullptr);
   Panel panel;
   for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b) {
-    for (int64_t row = share.heads.begin; row < share.heads.end; row = panel.rows.end) {
-      panel.select(call, b, {row, share.heads.end}, most_rows);
+    panel.become_each(call, b, share.heads, most_rows, [&] {
       TileRow* const scores = scorer.begin(panel, room);
       for (int64_t t = share.tokens.begin; t < share.tokens.end; t += kTileKeys) {
         const int64_t count = std::min(kTileKeys, share.tokens.end - t);
@@ -33,7 +32,7 @@ void score_share(const ScoresCall& call, const Share& share) {
                        call.scale);
         });
       }
-    }
+    });
   }
 }
 

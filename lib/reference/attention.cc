@@ -67,9 +67,9 @@ struct ScoredValue {
   const double* value;  // null for a sink
 };
 
-// softmax(scores) . values. The library sums a tile of keys at a time, and rescales what it has at each of `tiles` steps.
-// If each weight is off by a factor within exp(+-slack), the mean moves by at most
-// sum(w (exp(slack) - 1) |value - mean|) / sum(w exp(-slack)). The two sums' own roundings come on top.
+// softmax(scores) . values. The library sums a tile of keys at a time, and rescales what it has at each of `tiles`
+// steps. If each weight is off by a factor within exp(+-slack), the mean moves by at most sum(w (exp(slack) - 1) |value
+// - mean|) / sum(w exp(-slack)). The two sums' own roundings come on top.
 Row weighted_mean(const std::vector<ScoredValue>& keys, int64_t width, double tiles) {
   double peak = -INFINITY;
   for (const ScoredValue& key : keys) peak = std::isnan(key.score.value) ? NAN : std::max(peak, key.score.value);
@@ -179,7 +179,7 @@ Expected attend(detail::AttendArgument encoding, const Positions& query_position
   const double usual_scale = t5 ? 1 : key_rotation.spec.softmax_factor / std::sqrt(static_cast<double>(width));
   const bool causal = options.causal.value_or(t5 == nullptr || !t5->bidirectional);
   const bool by_cache_order = axes_of(query_positions) > 1 || axes_of(key_positions) > 1;
-  const QueryScale& by_position = key_rotation.spec.query_scale;
+  const QueryScale by_position = options.query_scale.value_or(key_rotation.spec.query_scale);
 
   Row all;
   for (int64_t b = 0; b < batch; ++b) {

@@ -1,4 +1,4 @@
-"""Rotations, norms and scores, against the models' own attention layers."""
+"""Rotations, norms, scores and attention, against the models' own attention layers."""
 
 import json
 import math
@@ -31,7 +31,7 @@ def agree(ours, theirs):
 class Layer:
     """Runs a one-layer model, and keeps what its attention projected and what it multiplied, tokens first."""
 
-    def __init__(self, build, config):
+    def __init__(self, build, config, positions=POSITIONS):
         model = build(config(num_hidden_layers=1, intermediate_size=8, attn_implementation="eager", **SIZES)).eval()
         self.attention = model.layers[0].self_attn
         self.encoding = rotary_from_config(json.dumps(model.config.to_dict()), 0)
@@ -40,15 +40,17 @@ class Layer:
         self.projected = []
         for projection in (self.attention.q_proj, self.attention.k_proj):
             projection.register_forward_hook(lambda _, __, out: self.projected.append(out.unflatten(-1, (-1, 32))))
+        self.attention.o_proj.register_forward_pre_hook(lambda _, given: setattr(self, "attended", given[0]))
         source = sys.modules[build.__module__]
         with patch.object(source, "eager_attention_forward", wraps=source.eager_attention_forward) as product:
             run = model(
-                torch.randint(8, POSITIONS.shape),
-                position_ids=POSITIONS,
-                attention_mask=torch.ones_like(POSITIONS),
+                torch.randint(8, positions.shape),
+                position_ids=positions,
+                attention_mask=torch.ones_like(positions),
                 output_attentions=True,
             )
         self.rotated = [x.transpose(1, 2) for x in product.call_args.args[1:3]]
+        self.values = product.call_args.args[3].transpose(1, 2)
         self.weights = run.attentions[0]
 
     def check_q_and_k(self, q_options, k_options):
@@ -94,6 +96,34 @@ def test_llama_scores():
     call("scores", layer.encoding, POSITIONS, layer.rotated[0], layer.projected[1], scores, scale=32**-0.5)
     causal = torch.full((6, 6), -math.inf).triu(1)
     agree((scores.transpose(1, 2) + causal).softmax(-1), layer.weights)
+
+
+def check_attention(layer, positions, **options):
+    out = torch.empty_like(layer.projected[0])
+    call("attend", layer.encoding, (positions, positions), *layer.projected, layer.values, out, **options)
+    agree(out.flatten(-2), layer.attended)
+
+
+def test_llama_attention():
+    check_attention(Layer(hf.LlamaModel, hf.LlamaConfig), POSITIONS)
+
+
+def test_gemma2_attention_with_a_window_and_a_soft_cap():
+    settings = {"sliding_window": 20, "attn_logit_softcapping": 2.0, "query_pre_attn_scalar": 16}
+    layer = Layer(hf.Gemma2Model, lambda **sizes: hf.Gemma2Config(**settings, **sizes), torch.arange(50)[None])
+    check_attention(layer, 0, window=20, soft_cap=2, has_scale=1, scale=0.25)
+
+
+def test_gpt_oss_attention_with_sinks_and_yarn():
+    settings = {"sliding_window": 20, "num_local_experts": 4}
+    layer = Layer(hf.GptOssModel, lambda **sizes: hf.GptOssConfig(**settings, **sizes), torch.arange(50)[None])
+    check_attention(layer, 0, window=20, sinks=layer.attention.sinks)
+
+
+def test_ministral3_attention_with_its_query_scale():
+    rope = hf.Ministral3Config().rope_parameters | {"original_max_position_embeddings": 16}
+    settings = {"rope_parameters": rope, "max_position_embeddings": int(16 * rope["factor"]), "pad_token_id": 0}
+    check_attention(Layer(hf.Ministral3Model, lambda **sizes: hf.Ministral3Config(**settings, **sizes)), POSITIONS)
 
 
 def rotate_patches(x, coordinates, **fields):

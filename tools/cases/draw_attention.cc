@@ -102,6 +102,9 @@ class AttentionDrawer : public Drawer {
     if (dice_.one_in(4)) options.window = dice_.pick({1, 7, 100});
     if (dice_.one_in(4)) options.lengths = indices({batch_}, 0, tokens_);
     if (dice_.one_in(3)) options.mask = mask({batch_, queries, heads, tokens_});
+    if (options.mask.given() && call_.positions.kind() == Positions::Kind::axes)
+      options.lengths = indices({batch_}, tokens_ / 2, tokens_);
+    if (dice_.one_in(8)) options.query_scale = {.beta = 0.2, .period = 5, .offset = 1};
     if (dice_.one_in(5)) options.soft_cap = dice_.pick({1.5F, 50.0F});
     if (dice_.one_in(4)) options.sinks = values({heads}, 4);
     if (dice_.one_in(2)) options.workspace = call_.memory.scratch(attend_workspace_bytes(call_.first.out, tokens_));

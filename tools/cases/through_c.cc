@@ -114,9 +114,12 @@ std::shared_ptr<posenc_bias> to_c(const RelativeBias& bias) {
 }
 
 posenc_attend_options to_c(const AttendOptions& o, posenc_threads threads) {
+  const auto [beta, period, offset] = o.query_scale.value_or(QueryScale());
   return {.size = sizeof(posenc_attend_options),
           .has_scale = number(o.scale.has_value()),
           .scale = o.scale.value_or(0),
+          .has_query_scale = number(o.query_scale.has_value()),
+          .query_scale = {beta, period, offset},
           .causal = o.causal ? number(*o.causal) : POSENC_UNSET,
           .window = o.window,
           .lengths = to_c(o.lengths),

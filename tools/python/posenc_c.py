@@ -16,6 +16,9 @@ BUILD = Path(os.environ["POSENC_BUILD"]).resolve()
 _HEADER = (Path(__file__).parents[2] / "include/posenc/c_api.h").read_text()
 _TYPES = [torch.float32, torch.float16, torch.bfloat16, torch.float64, torch.int8, torch.int32, torch.int64]
 
+Position = int | torch.Tensor
+Positions = Position | tuple[Position, Position] | None  # two are the queries' and the keys'
+
 ffi = FFI()
 ffi.cdef(re.sub(r'^#(.*\\\n)*.*|^extern "C" \{|^\}$|POSENC_API', "", _HEADER, flags=re.MULTILINE))
 c = ffi.dlopen(str(BUILD / "lib/libposenc.so"))
@@ -68,41 +71,55 @@ def rotary_from_config(text: str, layer: int = -1, length: int = 0) -> Any:
     return _create("rotary", lambda out: c.posenc_rotary_from_config(data, len(data), layer, length, ffi.NULL, out))
 
 
-def _encoding(verb: str, given: Any) -> Any:
-    """A handle, or a dict of the fields of borrowed tables. An empty one means no encoding."""
+def alibi(heads: int, max_bias: float = 8) -> Any:
+    return _create("bias", lambda handle: c.posenc_alibi_create(heads, max_bias, handle))
+
+
+def t5_bias(table: torch.Tensor, max_distance: int, bidirectional: bool) -> Any:
+    pointer = ffi.new("posenc_view*", view(table))
+    return _create("bias", lambda handle: c.posenc_t5_bias_create(pointer, max_distance, bidirectional, handle))
+
+
+def _encoding(verb: str, given: Any) -> list[Any]:
+    """From a handle, or a dict of the fields of borrowed tables; an empty one means no encoding. The argument comes
+    first, and then what it points to."""
+    if verb == "attend":
+        if ffi.typeof(given).cname == "posenc_bias *":
+            return [struct("attend_encoding", bias=given)]
+        turns = struct("rotary_encoding", given)
+        return [struct("attend_encoding", rotary=turns), turns]
     kind = {"encode": "row", "embed": "row", "rotate": "rotary", "scores": "rotary"}.get(verb)
     if kind is None:
-        return given
+        return [given]
     if isinstance(given, dict):
-        return struct(f"{kind}_encoding", ffi.NULL, **(given or {"none": 1}))
-    return struct(f"{kind}_encoding", given)
+        return [struct(f"{kind}_encoding", ffi.NULL, **(given or {"none": 1}))]
+    return [struct(f"{kind}_encoding", given)]
 
 
-def _positions(given: int | torch.Tensor) -> Any:
+def _positions(given: Position) -> Any:
     """The first position, or an array; one of three dimensions has axes."""
     if isinstance(given, int):
         return c.posenc_starting_at(given)
     return (c.posenc_positions_axes if given.dim() == 3 else c.posenc_positions_of)(view(given))
 
 
-def bind(
-    verb: str, encoding: Any, positions: int | torch.Tensor | None, *tensors: torch.Tensor, **options: Any
-) -> Callable[[], None]:
+def bind(verb: str, encoding: Any, positions: Positions, *tensors: torch.Tensor, **options: Any) -> Callable[[], None]:
     """The call posenc_<verb>(encoding, positions, tensors..., options), with its arguments made ahead of time."""
-    arguments = [_encoding(verb, encoding)]
-    if positions is not None:
-        arguments.append(ffi.new("posenc_positions*", _positions(positions)))
+    structs = _encoding(verb, encoding)
+    each = positions if isinstance(positions, tuple) else () if positions is None else (positions,)
+    arguments = [structs[0], *(ffi.new("posenc_positions*", _positions(given)) for given in each)]
     arguments += [ffi.new("posenc_view*", view(tensor)) for tensor in tensors]
-    arguments.append(struct("table_options" if "table" in verb else verb.split("_")[0] + "_options", **options))
+    kind = "table" if "table" in verb else "shift" if "shift" in verb else verb
+    arguments.append(struct(f"{kind}_options", **options))
     function = getattr(c, f"posenc_{verb}")
 
-    def run(_borrowed: object = (encoding, positions, tensors, options)) -> None:
+    def run(_borrowed: object = (encoding, structs, positions, tensors, options)) -> None:
         check(function(*arguments))
 
     return run
 
 
-def call(verb: str, encoding: Any, positions: int | torch.Tensor | None, *tensors: torch.Tensor, **options: Any) -> Any:
+def call(verb: str, encoding: Any, positions: Positions, *tensors: torch.Tensor, **options: Any) -> Any:
     """Runs the call, and returns its last tensor."""
     bind(verb, encoding, positions, *tensors, **options)()
     return tensors[-1]

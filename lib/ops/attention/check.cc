@@ -31,7 +31,8 @@ bool read_encoding_and_positions(Status& status, AttendArgument encoding, const 
   const Tensor& q = call.queries;
   const Tensor& k = call.keys;
   Series& of_queries = call.transform.positions;
-  const auto read_with = [&](const PositionRule& query_rule, const PositionRule& key_rule) {
+  const auto read_with = [&](const PositionRule& query_rule, PositionRule key_rule) {
+    key_rule.lengths = call.lengths.values.empty() ? nullptr : &call.lengths;
     return read_positions(status, "query_positions", query_positions, q.shape[0], q.shape[1], query_rule, of_queries) &&
            read_positions(status, "key_positions", key_positions, k.shape[0], k.shape[1], key_rule,
                           call.phases.positions);
@@ -51,13 +52,17 @@ bool read_scalars(Status& status, AttendArgument encoding, const AttendOptions& 
   const T5Spec* t5 = call.bias ? std::get_if<T5Spec>(&call.bias->spec) : nullptr;
   const double usual = (rotary ? rotary->spec.softmax_factor : 1) / std::sqrt(static_cast<double>(call.keys.width()));
   call.transform.scale = options.scale.value_or(t5 ? 1.0F : static_cast<float>(usual));
-  call.transform.by_position = rotary ? rotary->spec.query_scale : QueryScale();
+  const QueryScale by_position = options.query_scale.value_or(rotary ? rotary->spec.query_scale : QueryScale());
+  call.transform.by_position = by_position;
   call.causal = options.causal.value_or(!t5 || !t5->bidirectional);
   call.by_cache_order = call.transform.positions.axes() > 1 || call.phases.positions.axes() > 1;
   if (rotary != nullptr && !rotary->steps.empty()) call.steps = rotary->steps[0].floats;
   call.window = options.window;
   call.soft_cap = options.soft_cap;
   return require(status, std::isfinite(call.transform.scale), "scale", call.transform.scale, "finite") &&
+         require(status, std::isfinite(by_position.beta), "query_scale.beta", by_position.beta, "finite") &&
+         require(status, by_position.beta == 0 || by_position.period > 0, "query_scale.period", by_position.period,
+                 "positive") &&
          require(status, options.window >= 0, "window", options.window, "positive, or 0 for none") &&
          require(status, std::isfinite(options.soft_cap) && options.soft_cap >= 0, "soft_cap", options.soft_cap,
                  "finite and positive, or 0 for none");
@@ -65,10 +70,8 @@ bool read_scalars(Status& status, AttendArgument encoding, const AttendOptions& 
 
 bool read_lengths(Status& status, const View& lengths, Attention& call) {
   call.lengths.set_run(0, 0);
-  return !lengths.given() ||
-         (read(status, "lengths", lengths, {kIntegers, 1, 1, "[batch]"}, call.lengths.values) &&
-          has_size(status, call.lengths.values, 3, "sequences", call.keys.shape[0]) &&
-          read_indices(status, "lengths", lengths, 1, call.keys.shape[0], {0, call.keys.shape[1]}, call.lengths));
+  return !lengths.given() || read_indices(status, "lengths", lengths, 1, call.keys.shape[0], {0, call.keys.shape[1]},
+                                          call.lengths, {kIntegers, 1, 1, "[batch]"}, "sequences");
 }
 
 bool read_mask_view(Status& status, const View& view, Attention& call) {
@@ -82,6 +85,14 @@ bool read_mask_view(Status& status, const View& view, Attention& call) {
   return read_optional(status, "mask", view, form, call.mask) &&
          (!view.given() || (fits(0, "sequences") && fits(1, "queries") && fits(2, "heads") &&
                             has_size(status, mask, 3, "keys", call.keys.shape[1])));
+}
+
+// In the cache's order the queries are its last keys, which would be wrong if the mask hid padding at the end.
+bool knows_where_queries_stand(Status& status, const Attention& call) {
+  const bool order_matters = call.window != 0 || (call.causal && call.queries.shape[1] > 1);
+  return !call.by_cache_order || !order_matters || call.mask.empty() || !call.lengths.values.empty() ||
+         refuse(status, StatusCode::invalid_argument,
+                "positions of several axes beside a mask need lengths, to say where in the cache the queries stand");
 }
 
 bool read_sinks(Status& status, const View& view, Attention& call) {
@@ -113,10 +124,10 @@ bool check_attend(Status& status, AttendArgument encoding, const Positions& quer
                   const Positions& key_positions, const View& queries, const View& keys, const View& values,
                   const View& out, const AttendOptions& options, Attention& call) {
   return read_queries_and_keys(status, queries, keys, options.threads, call) &&
-         read_values_and_out(status, values, out, call) &&
+         read_values_and_out(status, values, out, call) && read_lengths(status, options.lengths, call) &&
          read_encoding_and_positions(status, encoding, query_positions, key_positions, call) &&
-         read_scalars(status, encoding, options, call) && read_lengths(status, options.lengths, call) &&
-         read_mask_view(status, options.mask, call) && read_sinks(status, options.sinks, call) &&
+         read_scalars(status, encoding, options, call) && read_mask_view(status, options.mask, call) &&
+         knows_where_queries_stand(status, call) && read_sinks(status, options.sinks, call) &&
          apart_from_inputs(status, call.out, call) && read_workspace(status, options.workspace, call);
 }
 

@@ -15,10 +15,7 @@ class PanelAttention {
   // Calls visit(panel) with each panel of these rows. The calls below are for that panel.
   template <class Visit>
   void for_each_panel(int64_t sequence, Range rows, const Visit& visit) {
-    for (int64_t row = rows.begin; row < rows.end; row = panel_.rows.end) {
-      panel_.select(call_, sequence, {row, rows.end}, most_rows_);
-      visit(panel_);
-    }
+    panel_.become_each(call_, sequence, rows, most_rows_, [&] { visit(panel_); });
   }
 
   void attend(Range tiles);

@@ -4,6 +4,8 @@
 // keep each tile apart, and the last share to finish adds those in order. So the bits are a lone thread's.
 
 #include <atomic>
+#include <bit>
+#include <string_view>
 
 #include "kernels/softmax.h"
 #include "ops/attention/check.h"
@@ -41,6 +43,7 @@ class Workspace {
   explicit Workspace(const Attention& call)
       : out_(call.out),
         tiles_(tiles_of(call.keys.shape[1])),
+        done_(signature_of(call)),
         first_(call.workspace.data + -reinterpret_cast<uintptr_t>(call.workspace.data) % kLineBytes) {}
 
   Slot of_first_share(const Panel& panel) const { return of_tile(panel, -1); }
@@ -55,24 +58,33 @@ class Workspace {
   }
 
   // Says that a share of the tiles is done. Exactly one share, when all are, gets the end of the first; the others 0.
-  // Parts have no barrier and no common start, so a mark is a pattern that stray bytes will not match, and is wiped.
+  // Parts have no barrier and no common start, so a mark is this call's signature plus the share's end, and is wiped.
   int64_t finish(Range share) const {
-    mark(share.begin).store(kDone + static_cast<uint64_t>(share.end));
+    mark(share.begin).store(done_ + static_cast<uint64_t>(share.end));
     const auto end_of = [&](int64_t begin) {
-      const uint64_t end = mark(begin).load() - kDone;
+      const uint64_t end = mark(begin).load() - done_;
       return end > static_cast<uint64_t>(begin) && end <= static_cast<uint64_t>(tiles_) ? static_cast<int64_t>(end) : 0;
     };
     for (int64_t begin = 0; begin < tiles_;) {
       if (begin = end_of(begin); begin == 0) return 0;
     }
     const uint64_t first = mark(0).exchange(0);
-    if (first == 0) return 0;
+    if (first == 0) return 0;  // another share saw them all at the same time
     for (int64_t tile = 1; tile < tiles_; ++tile) mark(tile).store(0, std::memory_order_relaxed);
-    return static_cast<int64_t>(first - kDone);
+    return static_cast<int64_t>(first - done_);
   }
 
  private:
-  static constexpr uint64_t kDone = 0xFFC5'9E37'7FD3'0000;  // as floats, two NaNs that arithmetic does not make
+  // Neither stray bytes nor the marks of an earlier call that was abandoned will match it.
+  static uint64_t signature_of(const Attention& call) {
+    const auto hash = [](const void* bytes, int64_t count) {
+      return std::hash<std::string_view>()({static_cast<const char*>(bytes), static_cast<size_t>(count)});
+    };
+    const uint64_t facts[] = {hash(call.queries.data, call.queries.row_bytes()),
+                              reinterpret_cast<uintptr_t>(call.keys.data), static_cast<uint64_t>(call.length_of(0)),
+                              std::bit_cast<uint64_t>(call.transform.positions.real(0, 0))};
+    return hash(facts, sizeof facts);
+  }
 
   static int64_t mark_floats(int64_t tiles) { return whole_lines(2 * tiles); }
   static int64_t slot_floats(const Tensor& out) {
@@ -86,6 +98,7 @@ class Workspace {
 
   const Tensor& out_;
   int64_t tiles_;
+  uint64_t done_;
   char* first_;
 };
 

@@ -58,7 +58,7 @@ bool read_queries_and_keys(Status& status, const View& queries, const View& keys
                  q.shape[2], "a multiple of the number of key heads");
 }
 
-void Panel::select(const QueriesAndKeys& call, int64_t of_sequence, Range remaining, int64_t most_rows) {
+void Panel::become_first(const QueriesAndKeys& call, Range remaining, int64_t most_rows) {
   const auto even_cut = [](int64_t count, int64_t most) { return (count - 1) / ((count - 1) / most + 1) + 1; };
   const int64_t group = call.group();
   const int64_t per_head = call.rows_per_key_head();
@@ -68,7 +68,6 @@ void Panel::select(const QueriesAndKeys& call, int64_t of_sequence, Range remain
   const int64_t count = whole_heads ? even_cut(remaining.size() / per_head, most_rows / per_head) : 1;
   const int64_t size =
       whole_heads ? count * per_head : even_cut(std::min(remaining.size(), per_head - within), most_rows);
-  sequence = of_sequence;
   rows = {remaining.begin, remaining.begin + size};
   key_heads = {key_head, key_head + count};
   int64_t first_head = key_head * group;
@@ -104,9 +103,9 @@ TileRow* KeyScorer::begin(const Panel& panel, std::span<float> room) {
   phasors_.emplace(call_.target, call_.phases, stays_staged_ ? call_.steps : nullptr, panel.sequence, rest.data());
   const int64_t per_key = KeyPhasors::row_floats(call_.head.pairs);
   constexpr int64_t kAmpleFloats = kTileFloats / 2;  // more phasors would push the queries out of the first cache
-  keys_at_once_ = per_key == 0 ? kTileKeys : std::max(kAmpleFloats / per_key & -kMostKeysAtOnce, kMostKeysAtOnce);
-  if (const int64_t fit = per_key == 0 ? kTileKeys : std::ssize(rest) / per_key - 1; fit < keys_at_once_)
-    keys_at_once_ = fit < kMostKeysAtOnce ? fit : fit & -kMostKeysAtOnce;
+  keys_per_fill_ = per_key == 0 ? kTileKeys : std::max(kAmpleFloats / per_key & -kMostKeysAtOnce, kMostKeysAtOnce);
+  if (const int64_t fit = per_key == 0 ? kTileKeys : std::ssize(rest) / per_key - 1; fit < keys_per_fill_)
+    keys_per_fill_ = fit < kMostKeysAtOnce ? fit : fit & -kMostKeysAtOnce;
   if (stays_staged_) stage([&](const auto& visit) { for_each_piece(call_.head, visit); }, {0, call_.head.pairs});
   return scores_;
 }
@@ -139,15 +138,15 @@ void KeyScorer::stage(const Pieces& pieces, Range pairs) {
     float* staged = staged_;
     pieces([&](const ScoredPiece& piece) {
       const bool turns = phasors.cos != nullptr && piece.pairs.size() > 0;
-      stage_queries(
-          call_.target,
-          {.queries = call_.queries.rows(panel.sequence, query, panel.heads[rows.begin]),
-           .count = rows.size(),
-           .piece = transform_ != nullptr ? piece.of_keys : piece.of_rotated_queries,
-           .phasors = turns ? phasors.from(0, piece.pairs.begin - pairs.begin) : PhasorRows{},
-           .scale = scale,
-           .staged = {.floats = staged, .key_heads = panel.key_heads.size(), .group = panel.rows_per_key_head()},
-           .first_row = rows.begin});
+      stage_queries(call_.target, {.queries = call_.queries.rows(panel.sequence, query, panel.heads[rows.begin]),
+                                   .count = rows.size(),
+                                   .piece = transform_ != nullptr ? piece.of_keys : piece.of_rotated_queries,
+                                   .phasors = turns ? phasors.from(0, piece.pairs.begin - pairs.begin) : PhasorRows{},
+                                   .scale = scale,
+                                   .staged = {.floats = staged,
+                                              .key_heads = panel.key_heads.size(),
+                                              .rows_per_head = panel.rows_per_key_head()},
+                                   .first_row = rows.begin});
       staged += panel.size() * StagedQueries::floats_for(piece.of_keys);
     });
   });
@@ -161,13 +160,13 @@ void KeyScorer::score(const Pieces& pieces, Range pairs, int64_t first_key, KeyS
   const int64_t lookahead_bytes = period_of(visible) * lookahead_bytes_;
   while (visible != 0) {
     KeySet later = visible;
-    for (int64_t k = 0; k < keys_at_once_ && later != 0; ++k) later &= later - 1;
+    for (int64_t k = 0; k < keys_per_fill_ && later != 0; ++k) later &= later - 1;
     const KeySet some = std::exchange(visible, later) ^ later;
     const PhasorRows phasors = phasors_->of_keys(first_key, some, pairs);
     float* staged = staged_;
     pieces([&](const ScoredPiece& piece) {
       score_keys(call_.target,
-                 {.queries = {.floats = staged, .key_heads = panel.key_heads.size(), .group = group},
+                 {.queries = {.floats = staged, .key_heads = panel.key_heads.size(), .rows_per_head = group},
                   .keys = call_.keys.rows(panel.sequence, first_key, panel.key_heads.begin, 1),
                   .head_stride_bytes = call_.keys.stride_bytes[2],
                   .visible = some,

@@ -17,7 +17,7 @@ struct QueriesAndKeys {
   Tensor keys;
   HeadLayout head;
   Phases phases;                 // of the keys
-  const float* steps = nullptr;  // a RotaryData's, if the verb's bound has room for them
+  const float* steps = nullptr;  // a RotaryData's, if the verb's error bound allows them
 
   // A row is one head of one query. Rows count [key head][query][head of the group].
   int64_t group() const { return queries.shape[2] / keys.shape[2]; }
@@ -48,8 +48,17 @@ struct Panel {
   int64_t size() const { return rows.size(); }
   int64_t rows_per_key_head() const { return size() / key_heads.size(); }
 
-  // Becomes the first of the even panels that `remaining` is cut into.
-  void select(const QueriesAndKeys& call, int64_t of_sequence, Range remaining, int64_t most_rows);
+  // Becomes each of the even panels that these rows are cut into, and calls visit().
+  template <class Visit>
+  void become_each(const QueriesAndKeys& call, int64_t of_sequence, Range all_rows, int64_t most_rows,
+                   const Visit& visit) {
+    sequence = of_sequence;
+    for (int64_t row = all_rows.begin; row < all_rows.end; row = rows.end) {
+      become_first(call, {row, all_rows.end}, most_rows);
+      visit();
+    }
+  }
+  void become_first(const QueriesAndKeys& call, Range remaining, int64_t most_rows);
 
   // Calls visit(rows) for each run of rows that are consecutive heads of one query and one key head.
   template <class Visit>
@@ -111,7 +120,7 @@ class KeyScorer {
   TileRow* scores_ = nullptr;
   float* staged_ = nullptr;
   std::optional<KeyPhasors> phasors_;
-  int64_t keys_at_once_ = 0;
+  int64_t keys_per_fill_ = 0;
 };
 
 }  // namespace posenc::detail
