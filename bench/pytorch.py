@@ -158,9 +158,10 @@ def biased_scores(heads: int, tokens: int, t5: bool) -> Contest:
     layer = T5Attention(T5Config(num_heads=heads), has_relative_attention_bias=True).requires_grad_(False)
     bias = t5_bias(layer.relative_attention_bias.weight, 128, True) if t5 else alibi(heads)
     ones = torch.ones(1, tokens)
+    compute_bias: Callable[[int, int], Tensor] = layer.compute_bias
 
     def pytorch() -> None:
-        scores.add_(layer.compute_bias(tokens, tokens) if t5 else build_alibi_tensor(ones, heads, torch.float32))
+        scores.add_(compute_bias(tokens, tokens) if t5 else build_alibi_tensor(ones, heads, torch.float32))
 
     ours = bind("add_bias", bias, (0, 0), scores.transpose(1, 2), scores.transpose(1, 2), threads=SERIAL)
     name = f"{name_of(heads, tokens, tokens)}, {'T5' if t5 else 'ALiBi'}"

@@ -14,8 +14,12 @@ HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 namespace {
 
-// Whether the job is in effect one long row, which spares the work between rows.
-HWY_NOINLINE bool rows_adjoin(const CombineJob& job) {
+// Starts on the later rows' pages. Returns whether the job is in effect one long row, which spares the work between
+// rows.
+HWY_NOINLINE bool begin_rows(const CombineJob& job) {
+  constexpr int64_t kLongRow = 512;  // channels: between such rows, that work is less than the look
+  prefetch_pages(job.later_x.rows, job.count, job.width);
+  if (job.count == 1 || job.width >= kLongRow) return false;
   const auto adjoin = [&](const Rows& rows) POSENC_INLINE {
     return !rows.given() || (rows.index == nullptr && rows.stride_bytes == size_of(rows.type, job.width));
   };
@@ -26,9 +30,7 @@ HWY_NOINLINE bool rows_adjoin(const CombineJob& job) {
 // Side is the type of the encoding, and of the token types.
 template <class In, class Side, class Out, RowOperation kOperation, bool kTypes>
 HWY_NOINLINE void combine_typed(const CombineJob& job) {
-  constexpr int64_t kLongRow = 512;  // channels: the work between such rows is too little to be worth a look
-  prefetch_pages(job.later_x.rows, job.count, job.width);
-  const bool one_row = job.width < kLongRow && job.count > 1 && rows_adjoin(job);
+  const bool one_row = begin_rows(job);
   const int64_t count = one_row ? 1 : job.count;
   const int64_t width = one_row ? job.count * job.width : job.width;
   const bool streaming = job.out.streaming;
@@ -60,7 +62,7 @@ HWY_INLINE CombineLoop loop_with_types(const CombineJob& job) {
                              []<class T>(T) POSENC_INLINE { return &combine_typed<T, T, float, kOperation, true>; });
     }
   }
-  return combine_typed<Any, Any, Any, kOperation, true>;
+  return combine_typed<AnyStored, Any, Any, kOperation, true>;
 }
 
 template <RowOperation kOperation>
@@ -74,7 +76,7 @@ HWY_INLINE CombineLoop loop_for(const CombineJob& job) {
         if constexpr (kIsBlock<In> ? kToF32 && kOperation != RowOperation::multiply : kCommonMix<In, Side, Out>) {
           return &combine_typed<In, Side, Out, kOperation, false>;
         } else {
-          return &combine_typed<Any, Any, Any, kOperation, false>;
+          return &combine_typed<AnyStored, Any, Any, kOperation, false>;
         }
       });
     });

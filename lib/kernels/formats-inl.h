@@ -51,6 +51,7 @@ HWY_INLINE auto with_output_type(DType type, const Visit& visit) {
 // In place of a format's type, for a loop that asks for the codec at each vector. One such loop serves every mix of
 // formats that has no loop of its own, so a new format adds to the code and does not multiply it.
 struct Any {};
+struct AnyStored {};  // the same for weights and caches, which may also be int8 or quantized
 
 // Models keep to one 16-bit format, so a mix has loops of its own unless it holds both.
 template <class... T>
@@ -61,12 +62,15 @@ struct AnyRow {
   char* data;
   DType type;
 };
+struct AnyStoredRow : AnyRow {};
 
 // What load() and store() take: a pointer to T, or for Any, a pointer and a type.
 template <class T>
 HWY_INLINE auto as_row(const char* data, DType type) {
   if constexpr (std::is_same_v<T, Any>) {
     return AnyRow{const_cast<char*>(data), type};
+  } else if constexpr (std::is_same_v<T, AnyStored>) {
+    return AnyStoredRow{{const_cast<char*>(data), type}};
   } else {
     return reinterpret_cast<T*>(const_cast<char*>(data));
   }
@@ -77,10 +81,10 @@ HWY_INLINE auto as_row(const Rows& rows, int64_t r) {
   return as_row<T>(rows.row(r), rows.type);
 }
 
-// The bytes of so many values, of T or, for Any, of `type`.
+// The bytes of so many values, of T or, for Any and AnyStored, of `type`.
 template <class T>
 constexpr int64_t bytes_of(int64_t values, DType type = {}) {
-  if constexpr (std::is_same_v<T, Any>) return size_of(type, values);
+  if constexpr (std::is_empty_v<T>) return size_of(type, values);
   return values * int64_t{sizeof(T)} / (kIsBlock<T> ? kBlockValues : 1);
 }
 
@@ -94,19 +98,20 @@ template <class T, class Where>
 HWY_INLINE VF load(const T* row, Where where) {
   return Codec<T>::decode(row, where);
 }
-// Out of line, since few of the loops that take any format ever meet these.
-inline HWY_NOINLINE VF load_integers(AnyRow row, Partial where) {
+template <class Where>
+HWY_INLINE VF load(AnyRow row, Where where) {
+  return with_value_type(row.type,
+                         [&]<class T>(T) POSENC_INLINE { return load(as_row<T>(row.data, row.type), where); });
+}
+inline HWY_NOINLINE VF load(AnyStoredRow row, Partial where) {
   return with_weight_type(row.type, [&]<class T>(T) POSENC_INLINE {
     const T* values = as_row<T>(row.data, row.type);
     const bool whole = where.count == kLanes && (!kIsBlock<T> || where.at % kLanes == 0);
     return whole ? load(values, Whole{where.at}) : load(values, where);
   });
 }
-template <class Where>
-HWY_INLINE VF load(AnyRow row, Where where) {
-  if (HWY_UNLIKELY(row.type > DType::bf16)) return load_integers(row, as_partial(where));
-  return with_value_type(row.type,
-                         [&]<class T>(T) POSENC_INLINE { return load(as_row<T>(row.data, row.type), where); });
+HWY_INLINE VF load(AnyStoredRow row, Whole where) {
+  return HWY_LIKELY(row.type <= DType::bf16) ? load(AnyRow{row}, where) : load(row, Partial{where.at, kLanes});
 }
 
 template <class T, class Where>

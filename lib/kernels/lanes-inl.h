@@ -75,9 +75,6 @@ struct Partial {  // a row shorter than a vector
   int64_t count;
 };
 
-HWY_INLINE Partial as_partial(Whole where) { return {where.at, kLanes}; }
-HWY_INLINE Partial as_partial(Partial where) { return where; }
-
 HWY_INLINE Whole shifted(Whole where, int64_t elements) { return {where.at + elements}; }
 HWY_INLINE Partial shifted(Partial where, int64_t elements) { return {where.at + elements, where.count}; }
 

@@ -7,6 +7,8 @@
 #define POSENC_PREFETCH_INL_H
 #endif
 
+#include <tuple>
+
 #include "kernels/formats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -26,9 +28,11 @@ HWY_INLINE void prefetch(const T* later_row, int64_t at) {
   const char* first = reinterpret_cast<const char*>(advanced(later_row, at));
   for (int64_t line = 0; line < bytes_of<T>(kVectors * kLanes); line += kLineBytes) hwy::Prefetch(first + line);
 }
-template <int64_t kVectors>
-HWY_INLINE void prefetch(AnyRow later_row, int64_t at) {
-  prefetch<kVectors>(later_row.data, at, size_of(later_row.type, 16));
+
+// A whole row of each of two tensors. The shorter one's requests run on into its next row.
+HWY_INLINE void prefetch_rows(const char* first, const char* second, int64_t bytes) {
+  HWY_UNROLL(1)
+  for (int64_t at = 0; at < bytes; at += kLineBytes) hwy::Prefetch(first + at), hwy::Prefetch(second + at);
 }
 
 // A row that is picked from a large table first waits for the address of its page. Asking for both ends of each row
@@ -46,10 +50,9 @@ class RowPrefetcher {
   RowPrefetcher() = default;
   template <class Job>
   HWY_INLINE RowPrefetcher(const Job& job, int64_t r)
-      : in_(job.later_x.ahead_of(job.x, r, job.count)),
-        out_(job.later_out.ahead_of(job.out, r, job.count)),
-        in_pace_(job.later_x.pace_bytes),
-        out_pace_(job.later_out.pace_bytes) {}
+      : in_pace_(job.later_x.pace_bytes), out_pace_(job.later_out.pace_bytes) {
+    if (HWY_UNLIKELY(job.later_x.rows.given())) std::tie(in_, out_) = targets(job, r);
+  }
 
   template <int64_t kVectors>
   HWY_INLINE void fetch(int64_t at) const {
@@ -59,6 +62,11 @@ class RowPrefetcher {
   }
 
  private:
+  template <class Job>
+  static HWY_NOINLINE std::pair<const char*, const char*> targets(const Job& job, int64_t r) {
+    return {job.later_x.ahead_of(job.x, r, job.count), job.later_out.ahead_of(job.out, r, job.count)};
+  }
+
   const char* in_ = nullptr;
   const char* out_ = nullptr;
   int64_t in_pace_ = 0;

@@ -68,11 +68,10 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
     int64_t heads_left = box.heads;
     do {
       if (HWY_UNLIKELY(lookahead != 0)) {
-        const auto later = as_row<In>(in + lookahead, shape.in.type);
-        for (int64_t at = 0; at < 2 * pairs + unrotated; at += 4 * kLanes) prefetch<4>(later, at);
-        const auto later_out = as_row<Out>(out + shape.out.lookahead_bytes, shape.out.type);
-        for (int64_t at = 0; shape.out.lookahead_bytes != 0 && at < 2 * pairs + unrotated; at += 4 * kLanes)
-          prefetch<4>(later_out, at);
+        const int64_t out_lookahead = shape.out.lookahead_bytes;
+        const int64_t channels = 2 * pairs + unrotated;
+        prefetch_rows(in + lookahead, out_lookahead != 0 ? out + out_lookahead : in + lookahead,
+                      HWY_MAX(bytes_of<In>(channels, shape.in.type), bytes_of<Out>(channels, shape.out.type)));
       }
       const float factor = kNormed ? *factors++ : shape.unrotated_scale;
       token.turn({.in = as_row<In>(in, shape.in.type),

@@ -106,7 +106,7 @@ HWY_INLINE void add_products(const Pair (&x)[kKeys], const float* queries, VF* s
 template <class T, Channels kChannels, int64_t kQueries, bool kWholeBlocks, int64_t kKeys>
 HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, const float* queries, VF* sums) {
   constexpr int64_t kStep = kWholeBlocks ? kBlockValues : kLanes;
-  const int64_t count = std::is_same_v<T, Any> ? HWY_MIN(job.piece.size, kLanes) : kStep;
+  const int64_t count = std::is_same_v<T, AnyStored> ? HWY_MIN(job.piece.size, kLanes) : kStep;
   const int64_t last = job.piece.size - count;
   const int64_t unit_stride = job.queries.rows_per_head * kUnitFloats<kChannels>;
   UnitPlace<kChannels> place(job.piece);
@@ -115,8 +115,8 @@ HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, cons
   for (int64_t at = 0;;) {
     POSENC_UNROLL for (int64_t u = 0; u < kStep; u += kLanes, queries += unit_stride) {
       const auto where = [&] {
-        if constexpr (std::is_same_v<T, Any>) return Partial{u, count};
-        if constexpr (!std::is_same_v<T, Any>) return Whole{u};
+        if constexpr (std::is_same_v<T, AnyStored>) return Partial{u, count};
+        if constexpr (!std::is_same_v<T, AnyStored>) return Whole{u};
       }();
       Pair x[kKeys];
       POSENC_UNROLL for (int64_t k = 0; k < kKeys; ++k) {
@@ -204,7 +204,9 @@ HWY_INLINE void score_group(const ScoresJob& job) {
   };
   with_channels(piece.channels, [&]<Channels kChannels>() POSENC_INLINE {
     with_cached_type(job.keys.type, [&]<class T>(T) POSENC_INLINE {
-      if constexpr (kIsBlock<T>) {
+      if constexpr (HWY_TARGET == HWY_SSE2 && kIsBlock<T>) {
+        // The x86 baseline spends its time on conversions, and gains little by loops of its own.
+      } else if constexpr (kIsBlock<T>) {
         if (is_cut_at(kBlockValues)) return score_group<T, kChannels, true>(job);
         if constexpr (kChannels == Channels::half) {  // such as a head of 96
           if (is_cut_at(kLanes)) return score_group<T, kChannels>(job);
@@ -212,7 +214,7 @@ HWY_INLINE void score_group(const ScoresJob& job) {
       } else {
         if (piece.size >= kLanes) return score_group<T, kChannels>(job);
       }
-      score_group<Any, kChannels>(job);
+      score_group<AnyStored, kChannels>(job);
     });
   });
 }
