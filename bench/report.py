@@ -55,9 +55,9 @@ HEADLINES = [
         subject=PLANNED,
     ),
     Headline(
-        label="scores on 4,096 keys",
-        case="scores, 4096 x 8 x 128, f16, half, 32 query heads",
-        rivals=["ggml", "ggml mul_mat alone"],
+        label="attend, Llama 3 8B, 4,096 keys",
+        case="attend, groups of 4 or more, 4096 keys, 32 / 8 x 128, f16",
+        rivals=["ggml", "ONNX Runtime", "PyTorch", "plain loop"],
     ),
     Headline(label="table of 8,192 x 512", case="fill_table, 8192 x 512, f32", rivals=["PyTorch"]),
     Headline(
