@@ -58,8 +58,9 @@ template <class Prepare>
 Contender through_layers(const char* name, const Call& layered, const Prepare& prepare) {
   const auto all = [layered, prepare](int calls) {
     std::vector<decltype(prepare(layered))> layers;
-    for (int64_t layer = 0; layer < (calls == 1 ? 1 : layered.values.shape[0]); ++layer)
-      layers.push_back(prepare(layer_of(layered, layer)));
+    const int64_t count = calls == 1 ? 1 : layered.values.shape[0];
+    layers.reserve(static_cast<size_t>(count));
+    for (int64_t layer = 0; layer < count; ++layer) layers.push_back(prepare(layer_of(layered, layer)));
     return repeating(
         [layers] {
           for (const auto& layer : layers) layer();
@@ -171,7 +172,7 @@ Entry attention_through_a_mask(const Cache& s, int64_t run) {
     constexpr int64_t kEvery = 8;
     Call layered = layered_call(s, layers_for(s) * 2);
     std::vector<double> mask(static_cast<size_t>(s.keys));
-    for (int64_t key = 0; key < s.keys; ++key) mask[key] = key / run % kEvery == 0 ? 0 : -INFINITY;
+    for (int64_t key = 0; key < s.keys; ++key) mask[key] = key / run % kEvery == 0 ? 0 : -HUGE_VAL;
     layered.attention.mask = layered.memory.holding(DType::f16, {s.keys}, mask);
     Contest contest = layered_contest(layered);
     Cache visible = s;

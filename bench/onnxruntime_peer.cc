@@ -198,10 +198,10 @@ void add_onnxruntime(Contest& contest, const DecodeStep& step) {
       const std::string n = std::to_string(layer);
       for (const auto& [name, all] : caches) {
         model.input(name + n, cases::slice(all, 0, layer, 1));
-        model.output("new_" + name + n, cases::slice(all, 0, layer, 1));
+        model.output(name + (n + "_new"), cases::slice(all, 0, layer, 1));
       }
       model.node("GroupQueryAttention", {"query", "key", "value", "keys" + n, "values" + n, "last", "length"},
-                 {"out" + n, "new_keys" + n, "new_values" + n}, attributes, "com.microsoft");
+                 {"out" + n, "keys" + n + "_new", "values" + n + "_new"}, attributes, "com.microsoft");
     }
     model.node("Cast", {"out0"}, {"out"}, {{"to", ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT}});
     model.output("out", out);

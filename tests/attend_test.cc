@@ -123,7 +123,7 @@ TEST_CASE("NaN in a masked row changes no bit") {
   SECTION("by the length") { hidden = 50, call.attention.lengths = call.memory.holding(DType::i64, {1}, {50}); }
   SECTION("by one head's mask") {
     Values mask(size_t{4} * 70, 0.25);
-    mask[2 * 70 + 33] = -INFINITY;
+    mask[2 * 70 + 33] = -HUGE_VAL;
     hidden = 33, call.attention.mask = call.memory.holding(DType::f32, {1, 4, 70}, mask),
     unchanged = slice(unchanged, 2, 2, 1);
   }
@@ -147,7 +147,7 @@ TEST_CASE("A masked key is not even read") {
   fill(call.values, 0.75);
   Values mask(40);
   for (int64_t key = 1; key < 40; key += key < 20 ? 3 : 1) {
-    mask[key] = -INFINITY;
+    mask[key] = -HUGE_VAL;
     REQUIRE(mprotect(const_cast<void*>(slice(call.values, 1, key, 1).data), static_cast<size_t>(page), PROT_NONE) == 0);
   }
   call.attention.mask = call.memory.holding(DType::bf16, {40}, mask);
@@ -163,8 +163,8 @@ TEST_CASE("A query with no key gives zeros") {
   SECTION("at length 0") { call.attention.lengths = call.memory.holding(DType::i32, {1}, {0}); }
   SECTION("before every key") { call.query_positions = Positions::constant(-1); }
   SECTION("under a mask, beside a sink") {
-    call.attention.mask = call.memory.holding(DType::f16, {40}, Values(40, -INFINITY));
-    call.attention.sinks = call.memory.holding(DType::f32, {2}, {1, -INFINITY});
+    call.attention.mask = call.memory.holding(DType::f16, {40}, Values(40, -HUGE_VAL));
+    call.attention.sinks = call.memory.holding(DType::f32, {2}, {1, -HUGE_VAL});
   }
   call.attention.workspace = call.memory.scratch(attend_workspace_bytes(call.first.out, 40));
   for (const Threads threads : {Threads::serial(), Threads::openmp(2)}) {
@@ -179,7 +179,7 @@ TEST_CASE("With several axes a query sees the keys before it in the cache, even 
   const Positions frames = Positions::axes(two.memory.holding(DType::i32, {2, 1, 2}, {9, 1, 1, 1}));
   succeeds(attend(rope, Positions::constant(1), frames, two.query, two.keys, two.values, two.out, {.scale = 1}));
   near(two.out, {second_weight(3, 2)}, 1e-6);
-  const AttendOptions padded{.window = 2, .mask = two.memory.holding(DType::f32, {2}, {0, -INFINITY})};
+  const AttendOptions padded{.window = 2, .mask = two.memory.holding(DType::f32, {2}, {0, -HUGE_VAL})};
   refused(attend(rope, Positions::constant(1), frames, two.query, two.keys, two.values, two.out, padded), kInvalid,
           "need lengths");
 }

@@ -42,14 +42,18 @@ inline Positions from_c(const posenc_positions& positions) {
   }
 }
 
+inline CosSinTable table_of(const posenc_rotary_encoding& e) {
+  return {.cos = from_c(e.cos),
+          .sin = from_c(e.sin),
+          .pairing = e.pairing == POSENC_UNSET ? Pairing::half : static_cast<Pairing>(e.pairing),
+          .span = e.span == POSENC_UNSET ? Span::leading : static_cast<Span>(e.span)};
+}
+
 // Calls verb(encoding) with the encoding that the struct describes.
 template <class Verb>
 posenc_status with_encoding(const posenc_rotary_encoding& e, const Verb& verb) {
   if (e.rotary != nullptr) return to_c(verb(e.rotary->value));
-  return to_c(verb(CosSinTable{.cos = from_c(e.cos),
-                               .sin = from_c(e.sin),
-                               .pairing = e.pairing == POSENC_UNSET ? Pairing::half : static_cast<Pairing>(e.pairing),
-                               .span = e.span == POSENC_UNSET ? Span::leading : static_cast<Span>(e.span)}));
+  return to_c(verb(table_of(e)));
 }
 
 }  // namespace posenc::c

@@ -59,15 +59,18 @@ posenc_status posenc_attend(const posenc_attend_encoding* encoding, const posenc
       .sinks = from_c(options->sinks),
       .workspace = from_c(options->workspace),
       .threads = from_c(options->threads)};
-  const auto verb = [&](detail::AttendArgument e) {
-    return attend(e, from_c(*query_positions), from_c(*key_positions), from_c(*queries), from_c(*keys), from_c(*values),
-                  from_c(*out), cpp);
-  };
-  if (encoding->rotary == nullptr) return to_c(encoding->bias ? verb(encoding->bias->value) : verb(std::nullopt));
+  // One call for every encoding, since attend() leaves little stack for temporaries.
+  detail::AttendArgument any = encoding->bias ? encoding->bias->value : detail::AttendArgument(std::nullopt);
   const posenc_rotary_encoding* rotary = encoding->rotary;
-  const Completed whole_rotary(rotary);
-  POSENC_NEED(rotary);
-  return with_encoding(*rotary, verb);
+  CosSinTable table;
+  if (rotary != nullptr) {
+    const Completed whole_rotary(rotary);
+    POSENC_NEED(rotary);
+    table = table_of(*rotary);
+    any = rotary->rotary ? rotary->rotary->value : detail::AttendArgument(table);
+  }
+  return to_c(attend(any, from_c(*query_positions), from_c(*key_positions), from_c(*queries), from_c(*keys),
+                     from_c(*values), from_c(*out), cpp));
 }
 
 int64_t posenc_attend_workspace_bytes(const posenc_view* out, int64_t keys) {

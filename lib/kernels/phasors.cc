@@ -186,7 +186,8 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   float* out = job.out;
   for (int64_t left = job.count; left > 0; --left, steps += 2 * plane, out += 2 * plane) {
     for (int64_t at = 0; at < plane; at += kWidestVector) {
-      POSENC_UNROLL for (int64_t lane = 0; lane < kWidestVector; lane += kLanes) {
+      POSENC_UNROLL
+      for (int64_t lane = 0; lane < kWidestVector; lane += kLanes) {
         const Whole where{at + lane};
         const Pair by = load_pairs<Channels::half>(anchor, plane, where);
         store_two(turned(load_pairs<Channels::half>(steps, plane, where), by.a, by.b), out, where,

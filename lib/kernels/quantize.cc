@@ -36,7 +36,8 @@ HWY_INLINE VI largest_as(const Batch& batch) {
     const auto value = [&](int64_t i)
                            POSENC_INLINE { return kSizes ? hn::Abs(batch.values[b][i]) : batch.values[b][i]; };
     VF largest = value(0);
-    POSENC_UNROLL for (int64_t i = 1; i < kBlockVectors; ++i) largest = larger_as<D>(largest, value(i));
+    POSENC_UNROLL
+    for (int64_t i = 1; i < kBlockVectors; ++i) largest = larger_as<D>(largest, value(i));
     return largest;
   };
   return hn::BitCast(Ints(), fold<kLanes>(of_block, [](VF a, VF b) POSENC_INLINE { return larger_as<D>(a, b); }));

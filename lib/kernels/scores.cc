@@ -1,6 +1,7 @@
 #include "kernels/scores.h"
 
 #include <bit>
+#include <utility>
 
 #include "core/highway_targets.h"
 
@@ -80,7 +81,12 @@ HWY_NOINLINE void stage_piece(const StageJob& job) {
 
 // The sums of this many rows with a few keys stay in registers. Each key is decoded and turned once for those rows.
 constexpr int64_t kMostQueries = 4;
-constexpr int64_t keys_at_once(int64_t queries) { return kLanes == 16 || queries == 1 ? kMostKeysAtOnce : 2; }
+template <class T>
+constexpr int64_t keys_at_once(int64_t queries) {
+  const bool has_registers = kLanes == 16 || queries == 1;
+  return has_registers && !std::is_same_v<T, AnyStored> ? kMostKeysAtOnce
+                                                        : 2;  // that loop's calls put them on the stack
+}
 
 // A few keys of one head.
 template <int64_t kKeys>
@@ -93,12 +99,14 @@ struct KeyGroup {
 template <Channels kChannels, int64_t kQueries, int64_t kKeys>
 HWY_INLINE void add_products(const Pair (&x)[kKeys], const float* queries, VF* sums) {
   constexpr int64_t kVectors = kUnitFloats<kChannels> / kLanes;
-  POSENC_UNROLL for (int64_t i = 0; i < kVectors * kQueries; ++i) {
+  POSENC_UNROLL
+  for (int64_t i = 0; i < kVectors * kQueries; ++i) {
     const int64_t member = i / kQueries;
     const int64_t q = i % kQueries;
     const VF query = in_register(hn::Load(Floats(), queries + (q * kVectors + member) * kLanes));
-    POSENC_UNROLL for (int64_t k = 0; k < kKeys; ++k) sums[q * kKeys + k] =
-        hn::MulAdd(member == 0 ? x[k].a : x[k].b, query, sums[q * kKeys + k]);
+    POSENC_UNROLL
+    for (int64_t k = 0; k < kKeys; ++k)
+      sums[q * kKeys + k] = hn::MulAdd(member == 0 ? x[k].a : x[k].b, query, sums[q * kKeys + k]);
   }
 }
 
@@ -110,16 +118,16 @@ HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, cons
   const int64_t last = job.piece.size - count;
   const int64_t unit_stride = job.queries.rows_per_head * kUnitFloats<kChannels>;
   UnitPlace<kChannels> place(job.piece);
-  int64_t sine = job.phasors.sin - job.phasors.cos;
-  POSENC_UNROLL for (int64_t i = 0; i < kQueries * kKeys; ++i) sums[i] = hn::Zero(Floats());
+  int64_t sine = job.phasors.sin - job.phasors.cos;  // counted from the cosines, which saves a register for each key
+  POSENC_UNROLL
+  for (int64_t i = 0; i < kQueries * kKeys; ++i) sums[i] = hn::Zero(Floats());
   for (int64_t at = 0;;) {
-    POSENC_UNROLL for (int64_t u = 0; u < kStep; u += kLanes, queries += unit_stride) {
-      const auto where = [&] {
-        if constexpr (std::is_same_v<T, AnyStored>) return Partial{u, count};
-        if constexpr (!std::is_same_v<T, AnyStored>) return Whole{u};
-      }();
+    POSENC_UNROLL
+    for (int64_t u = 0; u < kStep; u += kLanes, queries += unit_stride) {
+      const auto where = std::get<std::is_same_v<T, AnyStored> ? 0 : 1>(std::pair(Partial{u, count}, Whole{u}));
       Pair x[kKeys];
-      POSENC_UNROLL for (int64_t k = 0; k < kKeys; ++k) {
+      POSENC_UNROLL
+      for (int64_t k = 0; k < kKeys; ++k) {
         x[k] = load_unit<kWholeBlocks>(as_row<T>(keys.rows[k], job.keys.type), place, where);
         if constexpr (kChannels != Channels::unpaired) {
           x[k] = turned(x[k], in_register(load(keys.cos[k], shifted(where, at))),
@@ -143,16 +151,18 @@ HWY_INLINE void write_scores(const VF* sums, const KeyGroup<kKeys>& keys, TileRo
   });
   POSENC_KEEP_IN_MEMORY(totals);
   if (HWY_UNLIKELY(adds)) {
-    POSENC_UNROLL for (int64_t i = 0; i < kSums; ++i) totals[i] += scores[i / kKeys][keys.index[i % kKeys]];
+    POSENC_UNROLL
+    for (int64_t i = 0; i < kSums; ++i) totals[i] += scores[i / kKeys][keys.index[i % kKeys]];
   }
-  POSENC_UNROLL for (int64_t i = 0; i < kSums; ++i)
-      hwy::CopyBytes<sizeof(float)>(totals + i, &scores[i / kKeys][keys.index[i % kKeys]]);
+  POSENC_UNROLL
+  for (int64_t i = 0; i < kSums; ++i)
+    hwy::CopyBytes<sizeof(float)>(totals + i, &scores[i / kKeys][keys.index[i % kKeys]]);
 }
 
 // Takes `rows` of each group, a multiple of kQueries. A few keys go through all the heads, which is memory's order.
 template <class T, Channels kChannels, int64_t kQueries, bool kWholeBlocks>
 HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
-  constexpr int64_t kKeys = keys_at_once(kQueries);
+  constexpr int64_t kKeys = keys_at_once<T>(kQueries);
   const ScoresJob job = given;  // a copy, which the stores cannot alias
   const int64_t group = job.queries.rows_per_head;
   const int64_t head_floats = group * StagedQueries::floats_for(job.piece);
@@ -164,7 +174,8 @@ HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
   for (KeySet left = job.visible; left != 0;) {
     KeyGroup<kKeys> keys;
     int64_t key = 0;
-    POSENC_UNROLL for (int64_t k = 0; k < kKeys; ++k, left &= left - 1) {
+    POSENC_UNROLL
+    for (int64_t k = 0; k < kKeys; ++k, left &= left - 1) {
       if (left != 0) key = std::countr_zero(left), ++taken;
       keys.index[k] = key;
       keys.rows[k] = job.keys.data + key * job.keys.stride_bytes;
@@ -174,14 +185,16 @@ HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
     TileRow* scores = job.scores;
     for (int64_t h = job.queries.key_heads; h > 0; --h, queries += head_floats, scores += group) {
       for (int64_t at = first_fetched; at < end_fetched; at += kLineBytes) {
-        POSENC_UNROLL for (const char* row : keys.rows) hwy::Prefetch(row + at);
+        POSENC_UNROLL
+        for (const char* row : keys.rows) hwy::Prefetch(row + at);
       }
       for (int64_t r = rows.begin; r < rows.end; r += kQueries) {
         VF sums[kQueries * kKeys];
         multiply<T, kChannels, kQueries, kWholeBlocks>(job, keys, queries + r * kUnitFloats<kChannels>, sums);
         write_scores<kQueries>(sums, keys, scores + r, job.adds);
       }
-      POSENC_UNROLL for (const char*& row : keys.rows) row += job.head_stride_bytes;
+      POSENC_UNROLL
+      for (const char*& row : keys.rows) row += job.head_stride_bytes;
     }
   }
 }
@@ -204,15 +217,13 @@ HWY_INLINE void score_group(const ScoresJob& job) {
   };
   with_channels(piece.channels, [&]<Channels kChannels>() POSENC_INLINE {
     with_cached_type(job.keys.type, [&]<class T>(T) POSENC_INLINE {
-      if constexpr (HWY_TARGET == HWY_SSE2 && kIsBlock<T>) {
-        // The x86 baseline spends its time on conversions, and gains little by loops of its own.
-      } else if constexpr (kIsBlock<T>) {
+      if constexpr (!kIsBlock<T>) {
+        if (piece.size >= kLanes) return score_group<T, kChannels>(job);
+      } else if constexpr (HWY_TARGET != HWY_SSE2) {  // which spends its time on conversions in any loop
         if (is_cut_at(kBlockValues)) return score_group<T, kChannels, true>(job);
         if constexpr (kChannels == Channels::half) {  // such as a head of 96
           if (is_cut_at(kLanes)) return score_group<T, kChannels>(job);
         }
-      } else {
-        if (piece.size >= kLanes) return score_group<T, kChannels>(job);
       }
       score_group<AnyStored, kChannels>(job);
     });

@@ -28,11 +28,13 @@ struct Cursor {
 template <int64_t kVectors, class Where>
 HWY_INLINE void add_to_sums(const VF* tile_sums, float* sums, Where where, const Rescale* rescale, int64_t row) {
   if (HWY_UNLIKELY(rescale == nullptr)) {
-    POSENC_UNROLL for (int64_t v = 0; v < kVectors; ++v) store(tile_sums[v], sums, shifted(where, v * kLanes));
+    POSENC_UNROLL
+    for (int64_t v = 0; v < kVectors; ++v) store(tile_sums[v], sums, shifted(where, v * kLanes));
     return;
   }
   const Pair factors{hn::Set(Floats(), rescale->earlier[row]), hn::Set(Floats(), rescale->tile[row])};
-  POSENC_UNROLL for (int64_t v = 0; v < kVectors; ++v) {
+  POSENC_UNROLL
+  for (int64_t v = 0; v < kVectors; ++v) {
     const auto place = shifted(where, v * kLanes);
     store(rescaled_sum({load(sums, place), tile_sums[v]}, factors), sums, place);
   }
@@ -46,7 +48,8 @@ HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where
   const int64_t stride = job.values.stride_bytes;
   const float* const weights = job.weights[row];
   VF sums[kRows * kVectors];
-  POSENC_UNROLL for (VF& sum : sums) sum = hn::Zero(Floats());
+  POSENC_UNROLL
+  for (VF& sum : sums) sum = hn::Zero(Floats());
   for (KeySet left = job.visible; left != 0;) {
     const Range run = first_run(left);
     left &= ~first_keys(run.end);
@@ -56,16 +59,19 @@ HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where
          ++weight, value += stride, later.at += later.step_bytes) {
       if constexpr (!std::is_same_v<T, Any>) prefetch<kVectors>(reinterpret_cast<const T*>(later.at), 0);
       VF of_row[kRows];
-      POSENC_UNROLL for (int64_t r = 0; r < kRows; ++r) of_row[r] = hn::Set(Floats(), weight[r * kTileKeys]);
-      POSENC_UNROLL for (int64_t v = 0; v < kVectors; ++v) {
+      POSENC_UNROLL
+      for (int64_t r = 0; r < kRows; ++r) of_row[r] = hn::Set(Floats(), weight[r * kTileKeys]);
+      POSENC_UNROLL
+      for (int64_t v = 0; v < kVectors; ++v) {
         const VF x = in_register(load(as_row<T>(value, job.values.type), shifted(where, v * kLanes)));
-        POSENC_UNROLL for (int64_t r = 0; r < kRows; ++r) sums[r * kVectors + v] =
-            hn::MulAdd(of_row[r], x, sums[r * kVectors + v]);
+        POSENC_UNROLL
+        for (int64_t r = 0; r < kRows; ++r) sums[r * kVectors + v] = hn::MulAdd(of_row[r], x, sums[r * kVectors + v]);
       }
     }
   }
-  POSENC_UNROLL for (int64_t r = 0; r < kRows; ++r)
-      add_to_sums<kVectors>(sums + r * kVectors, job.sums[row + r] + first, where, job.rescale, row + r);
+  POSENC_UNROLL
+  for (int64_t r = 0; r < kRows; ++r)
+    add_to_sums<kVectors>(sums + r * kVectors, job.sums[row + r] + first, where, job.rescale, row + r);
 }
 
 HWY_NOINLINE void sum_last_channels(const ValuesJob& job, int64_t first) {

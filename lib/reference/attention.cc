@@ -71,10 +71,10 @@ struct ScoredValue {
 // steps. If each weight is off by a factor within exp(+-slack), the mean moves by at most sum(w (exp(slack) - 1) |value
 // - mean|) / sum(w exp(-slack)). The two sums' own roundings come on top.
 Row weighted_mean(const std::vector<ScoredValue>& keys, int64_t width, double tiles) {
-  double peak = -INFINITY;
+  double peak = -HUGE_VAL;
   for (const ScoredValue& key : keys) peak = std::isnan(key.score.value) ? NAN : std::max(peak, key.score.value);
   Row mean(static_cast<size_t>(width));
-  if (peak == -INFINITY) return mean;
+  if (peak == -HUGE_VAL) return mean;
   struct Weight {
     double exact;
     double most;
@@ -201,7 +201,7 @@ Expected attend(detail::AttendArgument encoding, const Positions& query_position
                                                : of_keys.at(b, t) - of_queries.at(b, i);
         if (causal && distance > 0) continue;
         if (options.window != 0 && std::abs(distance) >= static_cast<double>(options.window)) continue;
-        if (mask.given() && mask(b, i, h, t) == -INFINITY) continue;
+        if (mask.given() && mask(b, i, h, t) == -HUGE_VAL) continue;
         Bounded score = dot(rotated_queries[row], rotated_keys[t * key_heads + key_head], scale);
         score.bound += kUnit * std::abs(score.value);         // a default scale is itself rounded
         if (const double cap = options.soft_cap; cap != 0) {  // tanh moves by no more than its argument

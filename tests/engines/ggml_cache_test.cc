@@ -55,7 +55,7 @@ TEST_CASE("attend agrees with ggml's flash attention on a mask, a soft cap and s
   Call call = attention({.keys = 100, .heads = 6, .key_heads = 2, .head_dim = 64, .type = type});
   call.rotary.reset();
   Values mask = Dice(4).reals(100, -2, 2);
-  std::fill_n(mask.begin() + 20, 30, -INFINITY);
+  std::fill_n(mask.begin() + 20, 30, -HUGE_VAL);
   call.attention = {.scale = 0.125F,
                     .mask = call.memory.holding(DType::f16, {100}, mask),
                     .soft_cap = 2,

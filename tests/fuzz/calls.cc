@@ -139,7 +139,7 @@ bool reads_modest_values(const Call& call) {
         call.table.value_or(PositionTable()).rows, call.first.norm.value_or(RmsNorm()).gain,
         o.norm.value_or(LayerNorm()).gain, o.norm.value_or(LayerNorm()).bias}) {
     for (const double value : is_well_formed(view) ? reference::read(view) : std::vector<double>()) {
-      if (value == -INFINITY && view.data == call.attention.mask.data) continue;
+      if (value == -HUGE_VAL && view.data == call.attention.mask.data) continue;
       if (!(std::abs(value) < 1e4) || (value != 0 && std::abs(value) < 1e-12)) return false;
     }
   }

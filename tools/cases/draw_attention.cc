@@ -32,7 +32,7 @@ class AttentionDrawer : public Drawer {
                                    .bidirectional = dice_.one_in(2)})
                        .value();
     }
-    const int64_t reach = dice_.pick<int64_t>({300, 300, kMaxBiasPosition});
+    const auto reach = dice_.pick<int64_t>({300, 300, kMaxBiasPosition});
     positions(-reach, {.high = reach, .may_be_real = false});
   }
 
@@ -72,7 +72,7 @@ class AttentionDrawer : public Drawer {
     bool hidden = false;
     for (int64_t i = 0; i < std::ssize(numbers); ++i) {
       if (i % run == 0) hidden = dice_.one_in(3);
-      numbers[i] = hidden ? -INFINITY : adds ? numbers[i] : 0;
+      numbers[i] = hidden ? -HUGE_VAL : adds ? numbers[i] : 0;
     }
     reference::write(numbers, made);
     return made;

@@ -53,7 +53,8 @@ bool read_queries_and_keys(Status& status, const View& queries, const View& keys
          read(status, "queries", queries, kHeads, call.queries) &&
          read(status, "keys", keys, kCachedHeads, call.keys) && has_size(status, k, 0, "sequences", q.shape[0]) &&
          has_width(status, q, k.width()) &&
-         require(status, q.shape[2] <= INT32_MAX, "the number of query heads", q.shape[2], "below 2^31") &&
+         require(status, call.rows() <= INT32_MAX, "the number of queries times their heads", call.rows(),
+                 "below 2^31") &&
          require(status, k.shape[2] == 0 ? q.shape[2] == 0 : q.shape[2] % k.shape[2] == 0, "the number of query heads",
                  q.shape[2], "a multiple of the number of key heads");
 }
@@ -74,7 +75,7 @@ void Panel::become_first(const QueriesAndKeys& call, Range remaining, int64_t mo
   int64_t query = within / group;
   for (int64_t r = 0, member = within % group; r < size; ++r) {
     heads[r] = static_cast<int32_t>(first_head + member);
-    queries[r] = query;
+    queries[r] = static_cast<int32_t>(query);
     if (++member == group) member = 0, ++query;
     if (query == call.queries.shape[1]) query = 0, first_head += group;
   }

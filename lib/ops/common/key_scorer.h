@@ -27,8 +27,8 @@ struct QueriesAndKeys {
   // In bytes written, or their equal in time: the larger of reading the keys and multiplying them.
   int64_t cost() const {
     constexpr double kProductsPerByte = 2;
-    const double products =
-        static_cast<double>(queries.payload() / size_of(queries.type)) * static_cast<double>(keys.shape[1]);
+    const int64_t query_values = queries.payload() / size_of(queries.type);
+    const double products = static_cast<double>(query_values) * static_cast<double>(keys.shape[1]);
     return std::max(keys.payload(), static_cast<int64_t>(std::min(products / kProductsPerByte, kTooManyBytes / 2)));
   }
 };
@@ -43,7 +43,7 @@ struct Panel {
   Range rows;
   Range key_heads;
   int32_t heads[kPanelRows];
-  int64_t queries[kPanelRows];
+  int32_t queries[kPanelRows];
 
   int64_t size() const { return rows.size(); }
   int64_t rows_per_key_head() const { return size() / key_heads.size(); }
