@@ -221,9 +221,7 @@ HWY_INLINE void score_group(const ScoresJob& job) {
         if (piece.size >= kLanes) return score_group<T, kChannels>(job);
       } else if constexpr (HWY_TARGET != HWY_SSE2) {  // which spends its time on conversions in any loop
         if (is_cut_at(kBlockValues)) return score_group<T, kChannels, true>(job);
-        if constexpr (kChannels == Channels::half) {  // such as a head of 96
-          if (is_cut_at(kLanes)) return score_group<T, kChannels>(job);
-        }
+        if (is_cut_at(kLanes)) return score_group<T, kChannels>(job);  // such as a head of 96
       }
       score_group<AnyStored, kChannels>(job);
     });
