@@ -32,16 +32,21 @@ std::vector<RotaryData::Line> steps_of(const Ladder& ladder) {
   constexpr int64_t kLine = Ladder::kPadding;
   const int64_t plane = (ladder.pairs + kLine - 1) / kLine;
   std::vector<RotaryData::Line> steps(static_cast<size_t>(RotaryData::kSteps * 2 * plane));
-  for (int64_t pair = 0; pair < ladder.pairs; ++pair) {
-    const double angle = 2 * std::numbers::pi * (ladder.high[pair] * 0x1p-32 + ladder.low[pair] * 0x1p-64);
-    const double cos = std::cos(angle);
-    const double sin = std::sin(angle);
-    std::pair<double, double> phasor{1, 0};
-    for (int64_t line = pair / kLine; line < std::ssize(steps); line += 2 * plane) {
-      const auto [x, y] = phasor;
-      steps[line].floats[pair % kLine] = static_cast<float>(x);
-      steps[line + plane].floats[pair % kLine] = static_cast<float>(y);
-      phasor = {x * cos - y * sin, x * sin + y * cos};
+  for (int64_t line = 0; line < plane; ++line) {
+    double cos[kLine] = {};
+    double sin[kLine] = {};
+    double x[kLine] = {};  // (x, y) is (cos, sin) to the power of the step; 0 in the padding
+    double y[kLine] = {};
+    for (int64_t i = 0, pair = line * kLine; i < kLine && pair < ladder.pairs; ++i, ++pair) {
+      const double angle = 2 * std::numbers::pi * (ladder.high[pair] * 0x1p-32 + ladder.low[pair] * 0x1p-64);
+      cos[i] = std::cos(angle), sin[i] = std::sin(angle), x[i] = 1;
+    }
+    for (int64_t at = line; at < std::ssize(steps); at += 2 * plane) {
+      for (int64_t i = 0; i < kLine; ++i) {
+        steps[at].floats[i] = static_cast<float>(x[i]);
+        steps[at + plane].floats[i] = static_cast<float>(y[i]);
+        std::tie(x[i], y[i]) = std::pair(x[i] * cos[i] - y[i] * sin[i], x[i] * sin[i] + y[i] * cos[i]);
+      }
     }
   }
   return steps;
