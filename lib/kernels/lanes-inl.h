@@ -109,14 +109,16 @@ HWY_INLINE Pair unzip(VF lower, VF upper) {
 // One step of fold(), in which each of a and b stands for kVectors vectors: the two halves of what each lane will hold.
 template <int64_t kVectors>
 HWY_INLINE Pair halves_to_fold(VF a, VF b) {
-#if HWY_TARGET == HWY_AVX2  // a shuffle across the vector's halves is slow here, so only the last step has one
-  if constexpr (kVectors == 4) return {hn::ConcatLowerLower(Floats(), b, a), hn::ConcatUpperUpper(Floats(), b, a)};
-  const std::conditional_t<kVectors == 1, Floats, Doubles> d;
-  return {hn::BitCast(Floats(), hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b))),
-          hn::BitCast(Floats(), hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b)))};
-#else
-  return unzip(a, b);
-#endif
+  const Floats d;
+  if constexpr (kVectors <= 2) {  // a shuffle within 128-bit blocks is the quickest, so the many first steps take those
+    const std::conditional_t<kVectors == 1, Floats, Doubles> wide;
+    return {hn::BitCast(d, hn::InterleaveLower(wide, hn::BitCast(wide, a), hn::BitCast(wide, b))),
+            hn::BitCast(d, hn::InterleaveUpper(wide, hn::BitCast(wide, a), hn::BitCast(wide, b)))};
+  } else if constexpr (2 * kVectors < kLanes) {
+    return {hn::OddEvenBlocks(b, a), hn::SwapAdjacentBlocks(hn::OddEvenBlocks(a, b))};
+  } else {
+    return {hn::ConcatLowerLower(d, b, a), hn::ConcatUpperUpper(d, b, a)};
+  }
 }
 
 // Lane i of the result joins all the lanes of vector(i), for i below kCount. Every lane has the same order of

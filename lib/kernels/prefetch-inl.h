@@ -29,6 +29,19 @@ HWY_INLINE void prefetch(const T* later_row, int64_t at) {
   for (int64_t line = 0; line < bytes_of<T>(kVectors * kLanes); line += kLineBytes) hwy::Prefetch(first + line);
 }
 
+// Where a loop's next request goes, and how far each of its steps moves that.
+struct Cursor {
+  const char* at;
+  int64_t step_bytes;
+
+  // For a step that reads so many values of T.
+  template <class T, int64_t kVectors>
+  HWY_INLINE void fetch() {
+    if constexpr (!std::is_empty_v<T>) prefetch<kVectors>(reinterpret_cast<const T*>(at), 0);
+    at += step_bytes;
+  }
+};
+
 // A whole row of each of two tensors. The shorter one's requests run on into its next row.
 HWY_INLINE void prefetch_rows(const char* first, const char* second, int64_t bytes) {
   HWY_UNROLL(1)

@@ -58,12 +58,14 @@ HWY_INLINE void with_channels(Channels channels, const Visit& visit) {
 template <Channels kChannels>
 HWY_NOINLINE void stage_piece(const StageJob& job) {
   const int64_t group = job.staged.rows_per_head;
-  float* const first = job.staged.floats + job.first_row / group * group * StagedQueries::floats_for(job.piece) +
-                       job.first_row % group * kUnitFloats<kChannels>;
+  const int64_t head_floats = group * StagedQueries::floats_for(job.piece);
+  float* key_head = job.staged.floats + job.first_row / group * head_floats;
+  int64_t member = job.first_row % group;
   const VF scale = hn::Set(Floats(), job.scale);
   for (int64_t r = 0; r < job.count; ++r) {
     const AnyRow row = as_row<Any>(job.queries, r);
-    float* unit = first + r * kUnitFloats<kChannels>;
+    float* unit = key_head + member * kUnitFloats<kChannels>;
+    if (++member == group) member = 0, key_head += head_floats;
     accumulate(0, job.piece.size, [&](auto where) POSENC_INLINE {
       Pair x = load_unit<false>(row, UnitPlace<kChannels>(job.piece), where);
       if (kChannels != Channels::unpaired && job.phasors.cos != nullptr)
@@ -84,8 +86,8 @@ constexpr int64_t kMostQueries = 4;
 template <class T>
 constexpr int64_t keys_at_once(int64_t queries) {
   const bool has_registers = kLanes == 16 || queries == 1;
-  return has_registers && !std::is_same_v<T, AnyStored> ? kMostKeysAtOnce
-                                                        : 2;  // that loop's calls put them on the stack
+  constexpr bool kCallsCodec = std::is_same_v<T, AnyStored>;  // which puts the sums on the stack
+  return has_registers && !kCallsCodec ? kMostKeysAtOnce : 2;
 }
 
 // A few keys of one head.
@@ -94,7 +96,12 @@ struct KeyGroup {
   int64_t index[kKeys];  // if the job's keys run out, the last one repeats
   const char* rows[kKeys];
   const float* cos[kKeys];
+  bool consecutive;
 };
+
+// The channels of a key that one turn of multiply()'s loop takes.
+template <Channels kChannels, bool kWholeBlocks>
+inline constexpr int64_t kStepChannels = (kWholeBlocks ? kBlockVectors : 1) * kUnitFloats<kChannels>;
 
 template <Channels kChannels, int64_t kQueries, int64_t kKeys>
 HWY_INLINE void add_products(const Pair (&x)[kKeys], const float* queries, VF* sums) {
@@ -112,7 +119,8 @@ HWY_INLINE void add_products(const Pair (&x)[kKeys], const float* queries, VF* s
 
 // sums[q * kKeys + k] gets lanes that add up to query q's score with key k.
 template <class T, Channels kChannels, int64_t kQueries, bool kWholeBlocks, int64_t kKeys>
-HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, const float* queries, VF* sums) {
+HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, const float* queries, VF* sums,
+                         Cursor& later) {
   constexpr int64_t kStep = kWholeBlocks ? kBlockValues : kLanes;
   const int64_t count = std::is_same_v<T, AnyStored> ? HWY_MIN(job.piece.size, kLanes) : kStep;
   const int64_t last = job.piece.size - count;
@@ -122,6 +130,7 @@ HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, cons
   POSENC_UNROLL
   for (int64_t i = 0; i < kQueries * kKeys; ++i) sums[i] = hn::Zero(Floats());
   for (int64_t at = 0;;) {
+    later.fetch<T, kKeys * kStepChannels<kChannels, kWholeBlocks> / kLanes>();
     POSENC_UNROLL
     for (int64_t u = 0; u < kStep; u += kLanes, queries += unit_stride) {
       const auto where = std::get<std::is_same_v<T, AnyStored> ? 0 : 1>(std::pair(Partial{u, count}, Whole{u}));
@@ -150,6 +159,12 @@ HWY_INLINE void write_scores(const VF* sums, const KeyGroup<kKeys>& keys, TileRo
     hn::Store(sum_each<HWY_MIN(kLanes, kSums - v * kLanes)>(sums + v * kLanes), Floats(), totals + v * kLanes);
   });
   POSENC_KEEP_IN_MEMORY(totals);
+  if (HWY_LIKELY(keys.consecutive && !adds)) {
+    POSENC_UNROLL
+    for (int64_t q = 0; q < kQueries; ++q)
+      hwy::CopyBytes<kKeys * sizeof(float)>(totals + q * kKeys, &scores[q][keys.index[0]]);
+    return;
+  }
   if (HWY_UNLIKELY(adds)) {
     POSENC_UNROLL
     for (int64_t i = 0; i < kSums; ++i) totals[i] += scores[i / kKeys][keys.index[i % kKeys]];
@@ -159,6 +174,37 @@ HWY_INLINE void write_scores(const VF* sums, const KeyGroup<kKeys>& keys, TileRo
     hwy::CopyBytes<sizeof(float)>(totals + i, &scores[i / kKeys][keys.index[i % kKeys]]);
 }
 
+// Prefetches the later keys: in order and at the pace of the products where the job allows, or else a head at a time.
+template <class T, int64_t kKeys>
+class KeyPrefetcher {
+ public:
+  // Each head has so many loops, and each turn of one takes so many channels.
+  HWY_INLINE KeyPrefetcher(const ScoresJob& job, bool active, int64_t step_channels, int64_t loops) {
+    const DType type = job.keys.type;
+    const int64_t first_byte = bytes_of<T>(job.piece.first_channel, type);
+    const bool in_order = job.later_in_order;
+    const bool heads_together = job.head_stride_bytes < job.keys.stride_bytes;
+    offset_ = job.lookahead_bytes + (in_order ? kKeys : 1) * first_byte;
+    head_skip_ = in_order && heads_together ? (kKeys - 1) * job.head_stride_bytes : 0;
+    step_bytes_ = active && in_order ? (bytes_of<T>(kKeys * step_channels, type) - 1) / loops + 1 : 0;
+    row_bytes_ = active && !in_order ? bytes_of<T>(job.piece.channel_count(), type) : 0;
+  }
+
+  HWY_INLINE Cursor begin_head(const KeyGroup<kKeys>& keys, int64_t head) const {
+    for (int64_t at = 0; at < row_bytes_; at += kLineBytes) {
+      POSENC_UNROLL
+      for (const char* row : keys.rows) hwy::Prefetch(row + offset_ + at);
+    }
+    return {.at = keys.rows[0] + offset_ + head * head_skip_, .step_bytes = step_bytes_};
+  }
+
+ private:
+  int64_t offset_;
+  int64_t head_skip_;
+  int64_t step_bytes_;
+  int64_t row_bytes_;
+};
+
 // Takes `rows` of each group, a multiple of kQueries. A few keys go through all the heads, which is memory's order.
 template <class T, Channels kChannels, int64_t kQueries, bool kWholeBlocks>
 HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
@@ -166,14 +212,13 @@ HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
   const ScoresJob job = given;  // a copy, which the stores cannot alias
   const int64_t group = job.queries.rows_per_head;
   const int64_t head_floats = group * StagedQueries::floats_for(job.piece);
-  const int64_t first_fetched = job.lookahead_bytes + bytes_of<T>(job.piece.first_channel, job.keys.type);
-  const int64_t channels =
-      job.lookahead_bytes == 0 || rows.begin > 0 ? 0 : job.piece.size * kUnitFloats<kChannels> / kLanes;
-  const int64_t end_fetched = first_fetched + bytes_of<T>(channels, job.keys.type);
+  const KeyPrefetcher<T, kKeys> prefetcher(job, job.lookahead_bytes != 0 && rows.begin == 0,
+                                           kStepChannels<kChannels, kWholeBlocks>, rows.size() / kQueries);
   int64_t taken = 0;
   for (KeySet left = job.visible; left != 0;) {
     KeyGroup<kKeys> keys;
     int64_t key = 0;
+    keys.consecutive = first_run(left).size() >= kKeys;
     POSENC_UNROLL
     for (int64_t k = 0; k < kKeys; ++k, left &= left - 1) {
       if (left != 0) key = std::countr_zero(left), ++taken;
@@ -183,14 +228,11 @@ HWY_NOINLINE void score_rows(const ScoresJob& given, Range rows) {
     }
     const float* queries = job.queries.floats;
     TileRow* scores = job.scores;
-    for (int64_t h = job.queries.key_heads; h > 0; --h, queries += head_floats, scores += group) {
-      for (int64_t at = first_fetched; at < end_fetched; at += kLineBytes) {
-        POSENC_UNROLL
-        for (const char* row : keys.rows) hwy::Prefetch(row + at);
-      }
+    for (int64_t h = 0; h < job.queries.key_heads; ++h, queries += head_floats, scores += group) {
+      Cursor later = prefetcher.begin_head(keys, h);
       for (int64_t r = rows.begin; r < rows.end; r += kQueries) {
         VF sums[kQueries * kKeys];
-        multiply<T, kChannels, kQueries, kWholeBlocks>(job, keys, queries + r * kUnitFloats<kChannels>, sums);
+        multiply<T, kChannels, kQueries, kWholeBlocks>(job, keys, queries + r * kUnitFloats<kChannels>, sums, later);
         write_scores<kQueries>(sums, keys, scores + r, job.adds);
       }
       POSENC_UNROLL

@@ -14,6 +14,8 @@ struct HeadPiece {
   int64_t first_channel;
   int64_t size;     // pairs, or unpaired channels
   int64_t partner;  // channels from a first half to its second
+
+  constexpr int64_t channel_count() const { return channels == Channels::unpaired ? size : 2 * size; }
 };
 
 // A piece of some queries as f32, in the order in which the keys' vectors meet them.
@@ -28,7 +30,7 @@ struct StagedQueries {
   }
 };
 
-// Stages scale * rotate(queries), as some rows of one key head.
+// Stages scale * rotate(queries), as some consecutive rows.
 struct StageJob {
   Rows queries;
   int64_t count;
@@ -51,6 +53,7 @@ struct ScoresJob {
   TileRow* scores;
   bool adds;                // to the scores of the pieces before it
   int64_t lookahead_bytes;  // from each key to the one to prefetch; 0 for none
+  bool later_in_order;      // the later keys leave no gaps, in each head or across the heads
 };
 extern const Kernel<ScoresJob> score_keys;
 

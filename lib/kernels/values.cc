@@ -19,12 +19,6 @@ constexpr int64_t vectors_in_pass(int64_t rows) {
   return kFewRegisters && rows > 3 ? 2 : 4;
 }
 
-// Where the next request goes, and how far each key of a pass moves it.
-struct Cursor {
-  const char* at;
-  int64_t step_bytes;
-};
-
 template <int64_t kVectors, class Where>
 HWY_INLINE void add_to_sums(const VF* tile_sums, float* sums, Where where, const Rescale* rescale, int64_t row) {
   if (HWY_UNLIKELY(rescale == nullptr)) {
@@ -55,9 +49,8 @@ HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where
     left &= ~first_keys(run.end);
     const char* value = values + run.begin * stride;
     if (!job.later_in_order) later.at = (job.later ? job.later + first_byte + run.begin * stride : value);
-    for (const float* weight = weights + run.begin; weight != weights + run.end;
-         ++weight, value += stride, later.at += later.step_bytes) {
-      if constexpr (!std::is_same_v<T, Any>) prefetch<kVectors>(reinterpret_cast<const T*>(later.at), 0);
+    for (const float* weight = weights + run.begin; weight != weights + run.end; ++weight, value += stride) {
+      later.fetch<T, kVectors>();
       VF of_row[kRows];
       POSENC_UNROLL
       for (int64_t r = 0; r < kRows; ++r) of_row[r] = hn::Set(Floats(), weight[r * kTileKeys]);
@@ -96,6 +89,8 @@ HWY_NOINLINE const char* sum_rows_of(const ValuesJob& given, int64_t row, const 
           [&](auto i) POSENC_INLINE { run_pass<T, kRows, kVectors>(job, row, first, Whole{i * kChannels}, later); });
     }
   };
+  // Rows that wait in the second cache come sooner in longer stretches.
+  if constexpr (kLanes == 16 && kRows < kMostRows && !kIsBlock<T>) run_passes.template operator()<8>();
   constexpr int64_t kFewest = kIsBlock<T> ? kBlockVectors : 1;
   run_passes.template operator()<vectors_in_pass(kRows)>();
   if constexpr (kFewest < vectors_in_pass(kRows)) {

@@ -26,7 +26,7 @@ void score_share(const ScoresCall& call, const Share& share) {
       for (int64_t t = share.tokens.begin; t < share.tokens.end; t += kTileKeys) {
         const int64_t count = std::min(kTileKeys, share.tokens.end - t);
         scorer.score(t, first_keys(count));
-        panel.for_each_run(call.group(), [&](Range rows) {
+        panel.for_each_run([&](Range rows) {
           convert_rows(call.target, Rows::of(scores[rows.begin], kTileKeys),
                        call.out.rows(b, panel.queries[rows.begin], panel.heads[rows.begin]).from(t), rows.size(), count,
                        call.scale);

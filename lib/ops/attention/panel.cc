@@ -79,7 +79,7 @@ void PanelAttention::place_sums(const Rows& rows) {
 void PanelAttention::sum_from_start(Range tiles) {
   std::fill_n(all_.peaks, panel_.size(), -INFINITY);
   if (!call_.sinks.empty()) {
-    panel_.for_each_run(call_.group(), [&](Range rows) {
+    panel_.for_each_run([&](Range rows) {
       convert_rows(call_.target, call_.sinks.rows(0, 0, 0).from(panel_.heads[rows.begin]),
                    Rows::of(all_.peaks + rows.begin, 0), 1, rows.size());
     });
@@ -152,9 +152,8 @@ void PanelAttention::sum_values_of(int64_t tile, bool has_next, const Rescale* r
   const int64_t per_head = panel_.rows_per_key_head();
   const auto keys_of = [&](int64_t r) { return tile_.totals[r] == 0 ? 0 : visible_[r]; };
   // Memory is fastest in order. Where the panel's heads fill the next tile, each fetches one stretch of it.
-  const bool packed = values.stride_bytes[1] == panel_.key_heads.size() * values.row_bytes() &&
-                      values.stride_bytes[2] == values.row_bytes();
-  const bool in_order = packed || values.stride_bytes[1] == values.row_bytes();
+  const bool packed = panel_.fills_tokens(values);
+  const bool in_order = panel_.lies_in_order(values);
   for (int64_t h = 0; h < panel_.key_heads.size(); ++h) {
     ValuesJob job{.values = values.rows(panel_.sequence, tile * kTileKeys, panel_.key_heads.begin + h, 1),
                   .width = values.width(),
@@ -178,7 +177,7 @@ void PanelAttention::sum_values_of(int64_t tile, bool has_next, const Rescale* r
 void PanelAttention::finish() {
   float* const factors = all_.totals;
   for (int64_t r = 0; r < panel_.size(); ++r) factors[r] = factors[r] == 0 ? 0 : 1 / factors[r];
-  panel_.for_each_run(call_.group(), [&](Range rows) {
+  panel_.for_each_run([&](Range rows) {
     float* const* sums = sums_ + rows.begin;
     const CombineJob job{.x = Rows::of(sums[0], rows.size() > 1 ? sums[1] - sums[0] : 0),
                          .out = call_.out.rows(panel_.sequence, panel_.queries[rows.begin], panel_.heads[rows.begin]),

@@ -93,7 +93,9 @@ KeyScorer::KeyScorer(const QueriesAndKeys& call, const QueryTransform* transform
       floats_per_row_(std::min(floats_of_whole_row(call.head), kMostStagedFloats)),
       stays_staged_(floats_of_whole_row(call.head) == floats_per_row_) {
   const int64_t stride = call.keys.stride_bytes[1];
-  lookahead_bytes_ = stride == 0 ? 0 : std::max(kMostKeysAtOnce, kLookaheadBytes / stride) * stride;
+  // Keys go a few at a time, and memory idles between tiles. Twice this gains nothing, and half loses up to a tenth.
+  constexpr int64_t kBytes = 4 * kLookaheadBytes;
+  lookahead_bytes_ = stride == 0 ? 0 : std::max(kMostKeysAtOnce, kBytes / stride) * stride;
 }
 
 TileRow* KeyScorer::begin(const Panel& panel, std::span<float> room) {
@@ -103,8 +105,8 @@ TileRow* KeyScorer::begin(const Panel& panel, std::span<float> room) {
   const std::span<float> rest = room.subspan(static_cast<size_t>(panel.size() * (kTileKeys + floats_per_row_)));
   phasors_.emplace(call_.target, call_.phases, stays_staged_ ? call_.steps : nullptr, panel.sequence, rest.data());
   const int64_t per_key = KeyPhasors::row_floats(call_.head.pairs);
-  constexpr int64_t kAmpleFloats = kTileFloats / 2;  // more phasors would push the queries out of the first cache
-  keys_per_fill_ = per_key == 0 ? kTileKeys : std::max(kAmpleFloats / per_key & -kMostKeysAtOnce, kMostKeysAtOnce);
+  // More phasors than a tile would push the queries out of the first cache.
+  keys_per_fill_ = per_key == 0 ? kTileKeys : std::max(kTileFloats / per_key & -kMostKeysAtOnce, kMostKeysAtOnce);
   if (const int64_t fit = per_key == 0 ? kTileKeys : std::ssize(rest) / per_key - 1; fit < keys_per_fill_)
     keys_per_fill_ = fit < kMostKeysAtOnce ? fit : fit & -kMostKeysAtOnce;
   if (stays_staged_) stage([&](const auto& visit) { for_each_piece(call_.head, visit); }, {0, call_.head.pairs});
@@ -130,7 +132,7 @@ void KeyScorer::stage(const Pieces& pieces, Range pairs) {
   PhasorRows phasors{};
   float scale = 1;
   int64_t ready = -1;  // the query that those two are for
-  panel.for_each_run(call_.group(), [&](Range rows) {
+  panel.for_each_run([&](Range rows) {
     const int64_t query = panel.queries[rows.begin];
     if (transform_ != nullptr && std::exchange(ready, query) != query) {
       phasors = phasors_->of_query(transform_->positions, query, pairs);
@@ -158,7 +160,8 @@ template <class Pieces>
 void KeyScorer::score(const Pieces& pieces, Range pairs, int64_t first_key, KeySet visible, bool adds) {
   const Panel& panel = *panel_;
   const int64_t group = panel.rows_per_key_head();
-  const int64_t lookahead_bytes = period_of(visible) * lookahead_bytes_;
+  const int64_t period = period_of(visible);
+  const bool in_order = period == 1 && panel.lies_in_order(call_.keys);
   while (visible != 0) {
     KeySet later = visible;
     for (int64_t k = 0; k < keys_per_fill_ && later != 0; ++k) later &= later - 1;
@@ -175,7 +178,8 @@ void KeyScorer::score(const Pieces& pieces, Range pairs, int64_t first_key, KeyS
                   .phasors = piece.pairs.size() > 0 ? phasors.from(0, piece.pairs.begin - pairs.begin) : PhasorRows{},
                   .scores = scores_,
                   .adds = adds || staged != staged_,
-                  .lookahead_bytes = lookahead_bytes});
+                  .lookahead_bytes = period * lookahead_bytes_,
+                  .later_in_order = in_order});
       staged += panel.size() * StagedQueries::floats_for(piece.of_keys);
     });
   }

@@ -60,13 +60,21 @@ struct Panel {
   }
   void become_first(const QueriesAndKeys& call, Range remaining, int64_t most_rows);
 
-  // Calls visit(rows) for each run of rows that are consecutive heads of one query and one key head.
+  // Calls visit(rows) for each run of rows that are consecutive heads of one query.
   template <class Visit>
-  void for_each_run(int64_t group, const Visit& visit) const {
-    for (Range run{0, 0}; (run.begin = run.end) < size();) {
-      run.end = std::min(size(), run.begin + group - heads[run.begin] % group);
+  void for_each_run(const Visit& visit) const {
+    for (Range run{0, 0}; (run.begin = run.end++) < size();) {
+      while (run.end < size() && queries[run.end] == queries[run.begin]) ++run.end;
       visit(run);
     }
+  }
+
+  // Whether the panel's heads fill a cache's tokens, or each of them has its tokens together.
+  bool fills_tokens(const Tensor& cache) const {
+    return cache.stride_bytes[1] == key_heads.size() * cache.row_bytes() && cache.stride_bytes[2] == cache.row_bytes();
+  }
+  bool lies_in_order(const Tensor& cache) const {
+    return fills_tokens(cache) || cache.stride_bytes[1] == cache.row_bytes();
   }
 };
 
@@ -83,9 +91,9 @@ struct QueryTransform {
   }
 };
 
-// A panel's stack: 22.5 KiB hold the queries and scores of 32 heads of 128, and the phasors of four keys. With fewer
-// heads, a cache that has a token's heads together would be read in strides, which takes half as long again.
-inline constexpr int64_t kPanelFloats = 5760;
+// A panel's stack: 23 KiB hold the queries and scores of 32 heads of 128 or 16 of 256, and the phasors of four keys.
+// With fewer heads, a cache that has a token's heads together would be read in strides, which takes half as long again.
+inline constexpr int64_t kPanelFloats = 5888;
 
 class KeyScorer {
  public:
