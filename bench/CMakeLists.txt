@@ -22,6 +22,11 @@ if(POSENC_GGML)
   target_compile_definitions(posenc_bench PRIVATE POSENC_BENCH_GGML)
   target_link_libraries(posenc_bench PRIVATE posenc::ggml)
   posenc_link_engine(posenc_bench ggml-cpu ggml-base)
+
+  add_library(skip_prefill MODULE skip_prefill.cc)
+  posenc_target(skip_prefill)
+  set_target_properties(skip_prefill PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_link_libraries(skip_prefill PRIVATE posenc_ggml_headers ${CMAKE_DL_LIBS})
 endif()
 
 if(POSENC_ONNXRUNTIME)

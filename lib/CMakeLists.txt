@@ -12,7 +12,7 @@ posenc_library(posenc ${kernels}
   frequency/sinusoid.cc
   ops/embed.cc ops/encode.cc ops/locate.cc ops/reorder.cc ops/rotate.cc ops/rotate_plan.cc ops/scores.cc ops/shift.cc
   ops/store.cc ops/table.cc ops/attend.cc ops/add_bias.cc ops/bias_encodings.cc
-  ops/attention/check.cc ops/attention/panel.cc ops/common/key_scorer.cc
+  ops/attention/check.cc ops/attention/panel.cc ops/attention/team.cc ops/common/key_scorer.cc
   ops/common/phases.cc ops/common/sinusoid_rows.cc ops/input_layer/check.cc ops/input_layer/walk.cc
   ops/rotation/check.cc ops/rotation/plan.cc ops/rotation/walk.cc
   adapters/c_attention.cc adapters/c_encodings.cc adapters/c_operations.cc adapters/c_structs.cc)
@@ -45,25 +45,43 @@ if(POSENC_CONFIG)
   target_compile_options(posenc_config PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endif()
 
-# A library that an engine loads at run time. It holds its own copy of posenc, and exports only its entry points.
-function(posenc_plugin target source)
-  add_library(${target} MODULE ${source})
+# A library that an engine loads at run time. It holds its own copy of posenc, and exports only its entry points. It
+# runs on the engine's threads, so a split.cc without OpenMP takes the place of the library's.
+function(posenc_plugin target)
+  add_library(${target} MODULE ${ARGN} core/split.cc)
   posenc_target(${target})
-  target_link_libraries(${target} PRIVATE ${ARGN})
-  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
-  set_property(GLOBAL APPEND PROPERTY POSENC_PLUGINS ${target})
+  target_include_directories(${target} PRIVATE .)
+  target_link_libraries(${target} PRIVATE posenc)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed LINKER:-z,nodelete)
 endfunction()
 
+set(ggml_nodes adapters/ggml/attention.cc adapters/ggml/rope.cc)
 if(POSENC_GGML)
   posenc_need_ggml()
   # The engine supplies ggml itself, in the version whose headers these are.
-  posenc_library(ggml adapters/ggml.cc)
+  posenc_library(ggml ${ggml_nodes} adapters/ggml/linked.cc)
   target_link_libraries(posenc_ggml PUBLIC posenc $<BUILD_INTERFACE:posenc_ggml_headers>)
-  posenc_plugin(posenc_ggml_preload adapters/ggml_preload.cc posenc_ggml ${CMAKE_DL_LIBS})
-  target_link_options(posenc_ggml_preload PRIVATE LINKER:-z,lazy) # it is loaded before ggml is
+  target_compile_options(posenc_ggml PRIVATE -fno-strict-aliasing) # it reads a ggml_tensor as a Node
+endif()
+
+if(POSENC_PRELOAD)
+  posenc_plugin(posenc_ggml_takeover ${ggml_nodes} adapters/ggml/takeover.cc)
+  target_link_libraries(posenc_ggml_takeover PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(posenc_ggml_takeover PROPERTIES LIBRARY_OUTPUT_DIRECTORY posenc)
+
+  add_library(posenc_ggml_preload MODULE adapters/ggml/preload.cc)
+  posenc_target(posenc_ggml_preload)
+  add_dependencies(posenc_ggml_preload posenc_ggml_takeover)
+  target_include_directories(posenc_ggml_preload PRIVATE . ../include)
+  target_compile_definitions(posenc_ggml_preload PRIVATE
+    POSENC_TAKEOVER_MODULE="$ORIGIN/posenc/$<TARGET_FILE_NAME:posenc_ggml_takeover>")
+  target_compile_options(posenc_ggml_preload PRIVATE -fno-exceptions -fno-rtti)
+  target_link_libraries(posenc_ggml_preload PRIVATE ${CMAKE_DL_LIBS})
+  target_link_options(posenc_ggml_preload PRIVATE LINKER:--as-needed)
 endif()
 
 if(POSENC_ONNXRUNTIME)
   posenc_need_onnxruntime()
-  posenc_plugin(posenc_onnxruntime adapters/onnxruntime.cc posenc posenc_onnxruntime_headers)
+  posenc_plugin(posenc_onnxruntime adapters/onnxruntime.cc)
+  target_link_libraries(posenc_onnxruntime PRIVATE posenc_onnxruntime_headers)
 endif()

@@ -8,7 +8,7 @@ function(posenc_test_program target)
 endfunction()
 
 posenc_test_program(posenc_tests
-  accuracy_test.cc attend_test.cc attend_threads_test.cc bias_test.cc quantized_test.cc
+  accuracy_test.cc attend_test.cc attend_team_test.cc attend_threads_test.cc bias_test.cc quantized_test.cc
   c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc guest_test.cc
   large_test.cc lifetime_test.cc locate_test.cc norm_test.cc plan_test.cc positions_test.cc refusal_test.cc
   rotary_test.cc same_bits_test.cc sinusoid_test.cc spies.cc)
@@ -45,16 +45,21 @@ target_include_directories(reference_hook PRIVATE ../lib)
 target_link_libraries(reference_hook PRIVATE posenc::reference)
 
 if(POSENC_GGML)
-  posenc_test_program(posenc_ggml_tests engines/ggml_cache_test.cc engines/ggml_test.cc)
+  posenc_test_program(posenc_ggml_tests engines/ggml_attention_test.cc engines/ggml_cache_test.cc engines/ggml_test.cc)
   target_link_libraries(posenc_ggml_tests PRIVATE posenc::ggml)
   posenc_link_engine(posenc_ggml_tests ggml-cpu ggml-base)
   add_test(NAME ggml COMMAND posenc_ggml_tests)
+
+  add_library(other_ggml MODULE engines/other_ggml.cc)
+  posenc_target(other_ggml)
+  set_target_properties(other_ggml PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_compile_options(other_ggml PRIVATE -O0 -fno-plt) # its call of its own function must stay a call
 
   find_library(POSENC_LIBRARY_llama llama)
   if(POSENC_LIBRARY_llama)
     posenc_executable(llama_logits engines/llama_logits.cc)
     target_link_libraries(llama_logits PRIVATE posenc_ggml_headers)
-    posenc_link_engine(llama_logits llama)
+    posenc_link_engine(llama_logits llama ggml-base)
   endif()
 endif()
 

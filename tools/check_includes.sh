@@ -17,6 +17,6 @@ lib/kernels   core|kernels|hwy
 lib/ops       core|frequency|kernels|ops
 lib/reference core/double_double|reference
 lib/config    config|frequency/schedules|rapidjson
-lib/adapters  adapters|core/compiler|core/refuse
+lib/adapters  adapters|core/compiler|core/refuse|ops/attention/team|ops/common/bias
 END
 exit $status

@@ -1,19 +1,31 @@
 #pragma once
 
-// ggml graph functions that run on posenc, on ggml's own threads (CMake: posenc::ggml). They are for the CPU backend.
+// ggml's rope and attention nodes on posenc, with ggml's own threads (CMake: posenc::ggml). For the CPU backend.
 
 #include <ggml.h>
 
 #include "posenc/export.h"
+#include "posenc/team.h"
+
+namespace posenc::detail {
+POSENC_API bool compute_ggml_node(const Team& team, ggml_tensor* node) noexcept;
+}
 
 namespace posenc::ggml {
 
-// Moves a node of any ggml_rope function to posenc, in place, and returns it. A node that posenc cannot compute stays
-// ggml's own: node->op is GGML_OP_CUSTOM only if it moved. Call ggml_rope_set_offset first, if at all.
-POSENC_API ggml_tensor* adopt(ggml_tensor* node);
+// For the CPU backend to call on each of its threads, with their ggml_compute_params. It computes a rope or a flash
+// attention node, or returns false on every thread and leaves the node to ggml. The graph stays ggml's own.
+template <class Params>
+bool compute(const Params* params, ggml_tensor* node) noexcept {
+  const auto barrier = [](void* pool) { ggml_barrier(static_cast<decltype(Params::threadpool)>(pool)); };
+  return detail::compute_ggml_node(
+      {params->ith, params->nth, params->wdata, static_cast<int64_t>(params->wsize), barrier, params->threadpool},
+      node);
+}
 
-// Undoes adopt(). Other nodes are returned as they are.
-POSENC_API ggml_tensor* release(ggml_tensor* node);
+// Moves a node of any ggml_rope function to posenc, in place, and returns it. A node that posenc cannot compute stays
+// ggml's own: node->op is GGML_OP_CUSTOM only if it moved. Call ggml_rope_set_offset and the like first.
+POSENC_API ggml_tensor* adopt(ggml_tensor* node);
 
 // Each takes the arguments of the ggml function of the same name.
 inline ggml_tensor* rope_ext(ggml_context* ctx, ggml_tensor* a, ggml_tensor* b, ggml_tensor* c, int n_dims, int mode,

@@ -176,6 +176,7 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
     return index == dialect_.positions ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 : GetOutputType(0);
   }
   ONNXTensorElementDataType GetOutputType(size_t /*index*/) const {
+    if (type_ == DType::bf16) return ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16;
     return type_ == DType::f32 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
   }
   OrtCustomOpInputOutputCharacteristic GetInputCharacteristic(size_t index) const {
@@ -221,7 +222,9 @@ extern "C" POSENC_API OrtStatus* RegisterCustomOps(OrtSessionOptions* options, c
     auto* domains = new std::vector<Ort::CustomOpDomain>;
     for (const Dialect& dialect : kDialects) {
       Ort::CustomOpDomain& domain = domains->emplace_back(dialect.domain);
-      for (const posenc::DType type : {posenc::DType::f32, posenc::DType::f16}) domain.Add(new Op(dialect, type));
+      // These types replace those of the op's own schema, so a missing one would make its nodes invalid.
+      using enum posenc::DType;
+      for (const posenc::DType type : {f32, f16, bf16}) domain.Add(new Op(dialect, type));
     }
     return domains;
   }();

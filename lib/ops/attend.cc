@@ -1,25 +1,11 @@
 // attend(), and how threads share it: by rows, or with a workspace, by keys.
 
 #include "ops/attention/panel.h"
+#include "ops/attention/workspace.h"
 
 namespace posenc {
 namespace detail {
 namespace {
-
-// The share's heads count rows.
-void attend_rows(const Attention& call, const Share& share) {
-  PanelAttention attention(call);
-  for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b)
-    attention.for_each_panel(b, share.heads, [&](const Panel&) { attention.attend({0, tiles_of(call.length_of(b))}); });
-}
-
-// From the first tile that some query sees to the last.
-Range live_tiles(const Attention& call, int64_t sequence) {
-  Range live{0, tiles_of(call.length_of(sequence))};
-  while (live.size() > 0 && TileVisibility(call, sequence, live.end - 1).hides_all()) --live.end;
-  while (live.size() > 0 && TileVisibility(call, sequence, live.begin).hides_all()) ++live.begin;
-  return live;
-}
 
 // The share's tokens count the tiles of the whole cache. It gets as large a part of each sequence's live ones.
 void attend_keys(const Attention& call, const Share& share) {
@@ -35,12 +21,13 @@ void attend_keys(const Attention& call, const Share& share) {
     }
   };
   for_each_panel(share.tokens, [&](const Panel& panel, Range tiles) {
-    share.tokens.begin == 0 ? attention.sum_first_tiles(tiles, workspace.of_first_share(panel))
-                            : attention.sum_tiles_apart(tiles, workspace);
+    share.tokens.begin == 0 ? attention.sum_tiles(tiles, workspace.slots().at(panel, 0))
+                            : attention.sum_tiles_apart(tiles, workspace.slots(), Workspace::slots_of(tiles).begin);
   });
   if (const int64_t first_end = workspace.finish(share.tokens); first_end > 0) {
-    for_each_panel({first_end, all_tiles},
-                   [&](const Panel&, Range tiles) { attention.add_tiles_and_finish(tiles, workspace); });
+    for_each_panel({first_end, all_tiles}, [&](const Panel&, Range tiles) {
+      attention.add_to_first_and_finish(workspace.slots(), Workspace::slots_of(tiles));
+    });
   }
 }
 

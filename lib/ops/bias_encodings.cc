@@ -8,6 +8,14 @@
 
 namespace posenc {
 namespace detail {
+
+// The heads past a power of two take the slopes that lie between those of the others.
+double alibi_slope(const AlibiSpec& spec, int64_t head) {
+  const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(spec.heads)));
+  const int64_t half_steps = head < power ? 2 * (head + 1) : 2 * (head - power) + 1;
+  return std::exp2(-spec.max_bias * static_cast<double>(half_steps) / static_cast<double>(2 * power));
+}
+
 namespace {
 
 constexpr int64_t kMostHeads = 4096;      // far above any model's, as is the next
@@ -15,13 +23,6 @@ constexpr int64_t kMostDistance = 65536;  // each head has a row of biases twice
 
 bool check_heads(Status& status, int64_t heads) {
   return require(status, heads >= 1 && heads <= kMostHeads, "the number of heads", heads, "in [1, 4096]");
-}
-
-// The heads past a power of two take the slopes that lie between those of the others.
-double alibi_slope(const AlibiSpec& spec, int64_t head) {
-  const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(spec.heads)));
-  const int64_t half_steps = head < power ? 2 * (head + 1) : 2 * (head - power) + 1;
-  return std::exp2(-spec.max_bias * static_cast<double>(half_steps) / static_cast<double>(2 * power));
 }
 
 // Half of a direction's buckets hold one distance each, and the rest grow geometrically up to max_distance. The

@@ -2,8 +2,10 @@
 
 #include "posenc/ggml.h"
 
-#include "../support.h"
+#include <malloc.h>
+
 #include "cases/ggml_graph.h"
+#include "ggml_team.h"
 
 namespace posenc::test {
 namespace {
@@ -58,11 +60,15 @@ Rope draw_rope(Dice& dice, int head_dim) {
   return rope;
 }
 
+Values values_of(const ggml_tensor* node, const View& x) {
+  const size_t size = node->nb[0];
+  return read(view(node->data, x.type, {x.shape, 4}, {node->nb[3] / size, node->nb[2] / size, node->nb[1] / size, 1}));
+}
+
 Values run(GgmlGraph& graph, ggml_tensor* node, const View& x) {
   graph.add(node);
   graph.run();
-  const size_t size = node->nb[0];
-  return read(view(node->data, x.type, {x.shape, 4}, {node->nb[3] / size, node->nb[2] / size, node->nb[1] / size, 1}));
+  return values_of(node, x);
 }
 
 }  // namespace
@@ -85,12 +91,19 @@ TEST_CASE("Drawn nodes agree with ggml's own op") {
     GgmlGraph own(1);
     const Values expected = run(own, rope.build(own, x, positions, false), x);
     memory.restore(before);
+    GgmlGraph unchanged;
+    ggml_tensor* own_node = rope.build(unchanged, x, positions, false);
+    unchanged.allocate_tensors();
+    REQUIRE(computed_by_team(own_node, threads).done);
+    const Values at_compute_time = values_of(own_node, x);
+
+    memory.restore(before);
     GgmlGraph graph(threads);
     ggml_tensor* node = rope.build(graph, x, positions, true);
     REQUIRE(node->op == GGML_OP_CUSTOM);
+    REQUIRE(run(graph, node, x) == at_compute_time);
     // ggml's angles are products of f32 values, a rounding for each pair.
-    near(memory.holding(DType::f32, {expected.size()}, run(graph, node, x)), expected,
-         type == DType::f32 ? 5e-4 : 3e-3);
+    near(memory.holding(DType::f32, {expected.size()}, at_compute_time), expected, type == DType::f32 ? 5e-4 : 3e-3);
   }
 }
 
@@ -113,17 +126,54 @@ TEST_CASE("What posenc cannot do stays with ggml") {
   CHECK(Rope{.n_dims = 16, .mode = 0, .attn_factor = 0}.build(graph, x, {0}, true)->op == GGML_OP_ROPE);
   CHECK(Rope{16, 4}.build(graph, x, {0}, true)->op == GGML_OP_ROPE);
   CHECK(Rope{8, GGML_ROPE_TYPE_VISION, {0, 4, 4, 0}}.build(graph, x, Values(4), true)->op == GGML_OP_ROPE);
-  CHECK(Rope{16, 0}.build(graph, random_values(memory, DType::bf16, {1, 1, 1, 16}), {0}, true)->op == GGML_OP_ROPE);
+  CHECK(Rope{16, 0}.build(graph, random_values(memory, DType::i32, {1, 1, 1, 16}), {0}, true)->op == GGML_OP_ROPE);
 }
 
-TEST_CASE("release gives a node back to ggml") {
+TEST_CASE("At compute time, a rope node that posenc would refuse is handed back untouched") {
   Memory memory;
   GgmlGraph graph;
-  const View x = random_values(memory, DType::f32, {1, 1, 1, 16});
-  const ggml_tensor* own = Rope{16, 2}.build(graph, x, {0}, false);
-  const ggml_tensor* released = ggml::release(Rope{16, 2}.build(graph, x, {0}, true));
-  CHECK(released->op == GGML_OP_ROPE);
-  CHECK(std::equal(std::begin(own->op_params), std::end(own->op_params), released->op_params));
+  const View x = random_values(memory, DType::f32, {1, 1, 2, 2});
+  ggml_tensor* node = Rope{.n_dims = 2, .mode = 0, .in_place = true, .factors = {1}}.build(graph, x, {5}, false);
+  graph.allocate_tensors();
+  const Values before = read(x);
+  SECTION("a position") { *static_cast<int32_t*>(node->src[1]->data) = INT32_MIN; }
+  SECTION("a factor") { *static_cast<float*>(node->src[2]->data) = -1; }
+  SECTION("a parameter of a later ggml") { node->op_params[0] = 1; }
+  SECTION("a source of a later ggml") { node->src[3] = node->src[2]; }
+  CHECK(!computed_by_team(node, 2).done);
+  CHECK(read(x) == before);
+}
+
+TEST_CASE("A later ggml's YaRN ramp may end between pairs") {
+  Memory memory;
+  GgmlGraph graph;
+  const View x = random_values(memory, DType::f32, {1, 1, 1, 64});
+  const MutableView wanted = memory.allocate(DType::f32, {1, 1, 1, 64});
+  const Scaling yarn{.schedule = Schedule::yarn, .factor = 4, .original_length = 512, .truncate = false};
+  succeeds(rotate(make({.head_dim = 64, .scaling = yarn}), Positions::starting_at(99), x, wanted));
+  ggml_tensor* node =
+      Rope{.n_dims = 64, .mode = GGML_ROPE_TYPE_NEOX, .freq_scale = 0.25, .ext_factor = 1}.build(graph, x, {99}, false);
+  node->op_params[3] = 1;
+  graph.allocate_tensors();
+  REQUIRE(computed_by_team(node, 1).done);
+  near(wanted, values_of(node, x), 1e-4);
+}
+
+TEST_CASE("New parameters and frequency factors at each step take no more memory") {
+  Memory memory;
+  const View x = random_values(memory, DType::f32, {1, 1, 1, 128});
+  const auto bytes_after = [&](int first, int end) {
+    for (int step = first; step < end; ++step) {
+      GgmlGraph graph;
+      Rope rope{.n_dims = 128, .mode = 0, .freq_base = static_cast<float>(step), .factors = Values(64, step)};
+      ggml_tensor* node = rope.build(graph, x, {1}, true);
+      run(graph, node, x);
+      REQUIRE(node->op == GGML_OP_CUSTOM);
+    }
+    return mallinfo2().uordblks;
+  };
+  const size_t settled = bytes_after(100, 200);
+  CHECK(bytes_after(200, 700) < settled + 25'000);  // 50 bytes a step
 }
 
 }  // namespace posenc::test

@@ -1,9 +1,5 @@
-import os
-
 import pytest
 import torch
-
-os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 @pytest.fixture(autouse=True)

@@ -1,85 +1,98 @@
-"""An unmodified llama.cpp, with and without the preload library, on a small random model."""
+"""An unmodified llama.cpp, with and without the preload library."""
 
 import os
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
-import gguf
 import numpy as np
 import pytest
+import torch
+from huggingface_hub import snapshot_download
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from posenc_c import BUILD
+from random_gguf import Model
 
-PRELOAD = {"LD_PRELOAD": str(BUILD / "lib/libposenc_ggml_preload.so")}
-WIDTH, HEADS, KEY_HEADS, HEAD_DIM, HIDDEN, VOCABULARY, LAYERS = 128, 4, 2, 32, 64, 50, 2
-
-
-def write_model(path, architecture, extended):
-    random = np.random.default_rng(0)
-    writer = gguf.GGUFWriter(path, architecture)
-    writer.add_context_length(256)
-    writer.add_embedding_length(WIDTH)
-    writer.add_block_count(LAYERS)
-    writer.add_feed_forward_length(HIDDEN)
-    writer.add_head_count(HEADS)
-    writer.add_head_count_kv(KEY_HEADS)
-    writer.add_layer_norm_rms_eps(1e-5)
-    writer.add_vocab_size(VOCABULARY)
-    writer.add_tokenizer_model("no_vocab")
-    shapes = {"token_embd": (VOCABULARY, WIDTH), "output": (VOCABULARY, WIDTH), "output_norm": (WIDTH,)}
-    keys = KEY_HEADS * HEAD_DIM
-    block = {"attn_norm": (WIDTH,), "attn_q": (WIDTH, WIDTH), "attn_k": (keys, WIDTH), "attn_v": (keys, WIDTH)}
-    block |= {"attn_output": (WIDTH, WIDTH), "ffn_norm": (WIDTH,), "ffn_gate": (HIDDEN, WIDTH)}
-    block |= {"ffn_up": (HIDDEN, WIDTH), "ffn_down": (WIDTH, HIDDEN)}
-    if architecture == "qwen3":
-        block |= {"attn_q_norm": (HEAD_DIM,), "attn_k_norm": (HEAD_DIM,)}
-    shapes |= {f"blk.{layer}.{name}": shape for layer in range(LAYERS) for name, shape in block.items()}
-    if extended:
-        writer.add_rope_scaling_type(gguf.RopeScalingType.YARN)
-        writer.add_rope_scaling_factor(4)
-        writer.add_rope_scaling_orig_ctx_len(64)
-        shapes["rope_freqs"] = (HEAD_DIM // 2,)
-    for name, shape in shapes.items():
-        values = random.normal(0, 0.1, shape) if len(shape) == 2 else random.uniform(1, 1.5, shape)
-        writer.add_tensor(f"{name}.weight", values.astype(np.float32))
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+LLAMA = Model("llama", layers=2, width=128, hidden=64, heads=4, key_heads=2, head_dim=64, vocabulary=50)
+YARN = {"rope.scaling.type": "yarn", "rope.scaling.factor": 4.0, "rope.scaling.original_context_length": 64}
+MODELS = {
+    "llama": LLAMA,
+    "YaRN and frequency factors": replace(LLAMA, metadata=YARN, frequency_factors=True),
+    "qwen3": replace(LLAMA, architecture="qwen3"),
+    "a window and a soft cap": replace(
+        LLAMA, architecture="gemma2", metadata={"attention.sliding_window": 100, "attn_logit_softcapping": 2.0}
+    ),
+    "ALiBi": replace(LLAMA, architecture="refact", head_dim=32),
+}
 
 
-def run(model, cache, environment):
-    command = [BUILD / "tests/llama_logits", model, cache]
-    printed = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True).stdout
-    *logits, counts = printed.splitlines()
-    return np.loadtxt(logits), [int(count) for count in counts.split()]
+def logits(model, cache, tokens, preload, sequences=1, steps=2):
+    """Returns [before or after the shift, step, sequence and token], and the kinds of node that posenc took."""
+    environment = os.environ | ({"LD_PRELOAD": str(BUILD / "lib/libposenc_ggml_preload.so")} if preload else {})
+    command = [BUILD / "tests/llama_logits", model, cache, str(sequences), str(steps)]
+    given = " ".join(map(str, tokens)).encode()
+    done = subprocess.run(command, input=given, env=environment, capture_output=True, check=True)
+    lines = done.stderr.decode(errors="replace").splitlines()
+    taken = {line.split()[1] for line in lines if line.startswith("posenc: ")}
+    return np.frombuffer(done.stdout, np.float32).reshape(2, steps, -1), taken
 
 
-def test_a_host_that_loads_ggml_privately():
-    host = f"""
-import ctypes as c
-class Params(c.Structure): _fields_ = [("size", c.c_size_t), ("buffer", c.c_void_p), ("no_alloc", c.c_bool)]
-ggml, hooks = c.CDLL("{sys.prefix}/lib/libggml-base.so"), c.CDLL(None)
-ggml.ggml_init.restype = ggml.ggml_new_tensor_1d.restype = c.c_void_p
-context = c.c_void_p(ggml.ggml_init(Params(1 << 20)))
-x = c.c_void_p(ggml.ggml_new_tensor_1d(context, 0, c.c_int64(8)))
-at = c.c_void_p(ggml.ggml_new_tensor_1d(context, 26, c.c_int64(1)))
-hooks.ggml_rope(context, x, at, 8, 0)"""
-    done = subprocess.run(
-        [sys.executable, "-c", host], env=os.environ | PRELOAD, capture_output=True, text=True, check=True
-    )
-    assert "posenc: rotary nodes run on" in done.stderr
+def rms(errors):
+    return np.sqrt(np.mean(np.square(errors)))
 
 
-@pytest.mark.parametrize(("architecture", "extended"), [("llama", False), ("llama", True), ("qwen3", False)])
-@pytest.mark.parametrize(("cache", "tolerance"), [("f32", 1e-4), ("f16", 1e-2)])
-def test_prefill_decode_and_context_shift(tmp_path, architecture, extended, cache, tolerance):
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("sequences", [1, 3])
+def test_prefill_decode_and_context_shift(tmp_path, name, sequences):
+    model = MODELS[name].write(tmp_path / "model.gguf")
+    tokens = np.random.default_rng(0).integers(50, size=400)
+    rotary = set() if name == "ALiBi" else {"rotary"}
+    exact, _ = logits(model, "f32", tokens, False, sequences)
+    assert exact.std() > 0.5
+    ours, taken = logits(model, "f32", tokens, True, sequences)
+    assert taken == rotary
+    np.testing.assert_allclose(ours, exact, atol=1e-4, rtol=0)
+    for cache in ("f16", "bf16", "q8_0", "q4_0"):
+        theirs, _ = logits(model, cache, tokens, False, sequences)
+        ours, taken = logits(model, cache, tokens, True, sequences)
+        assert taken == rotary | {"attention"}
+        print(f"{cache}: {rms(ours - exact):.1e} from an f32 cache, against {rms(theirs - exact):.1e}")
+        assert rms(ours - exact) < 1.2 * rms(theirs - exact)  # the cache's own rounding falls by chance
+        if cache == "f16":
+            np.testing.assert_allclose(ours, exact, atol=1e-2, rtol=0)
+
+
+def test_a_pretrained_model_at_long_context(tmp_path):
+    folder = snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "model.safetensors"])
     model = tmp_path / "model.gguf"
-    write_model(model, architecture, extended)
-    theirs, (own_nodes, custom_nodes) = run(model, cache, {})
-    ours, counts = run(model, cache, PRELOAD)
-    assert own_nodes > 0 and custom_nodes == 0
-    assert counts == [0, own_nodes]
-    assert theirs.shape == (3, VOCABULARY) and theirs.std() > 0.5
-    print(f"worst difference: {np.abs(ours - theirs).max():.1e}")
-    np.testing.assert_allclose(ours, theirs, atol=tolerance, rtol=0)
+    converter = [sys.executable, f"{sys.prefix}/bin/convert_hf_to_gguf.py"]
+    subprocess.run([*converter, folder, "--outtype", "f32", "--outfile", model], capture_output=True, check=True)
+    count, steps, kept = 2048, 16, 4
+    text = (Path(__file__).parents[2] / "LICENSE").read_text()
+    tokens = AutoTokenizer.from_pretrained(folder)(text).input_ids[:count]
+    assert len(tokens) == count
+
+    # The shift as llama_logits makes it. Only distances count, so the kept tokens move up instead of the rest down.
+    original = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    before = original(torch.tensor([tokens[:-steps]]), logits_to_keep=steps)
+    cache, removed = before.past_key_values, count // 4
+    cos, sin = original.model.rotary_emb(before.logits, torch.tensor([[removed]]))
+    for layer in cache.layers:
+        first = layer.keys[:, :, :kept]
+        moved = first * cos + torch.cat([-first[..., 32:], first[..., :32]], dim=-1) * sin
+        layer.keys = torch.cat([moved, layer.keys[:, :, kept + removed :]], dim=2)
+        layer.values = torch.cat([layer.values[:, :, :kept], layer.values[:, :, kept + removed :]], dim=2)
+    positions = torch.arange(count - steps, count)[None]
+    after = original(torch.tensor([tokens[-steps:]]), position_ids=positions, past_key_values=cache)
+    exact = torch.cat([before.logits, after.logits]).numpy()
+
+    theirs, _ = logits(model, "f16", tokens, False, steps=steps)
+    ours, taken = logits(model, "f16", tokens, True, steps=steps)
+    assert taken == {"rotary", "attention"}
+    for half, when in enumerate(["before the shift", "after it"]):
+        own, other = rms(ours[half] - exact[half]), rms(theirs[half] - exact[half])
+        print(f"{when}: {own:.1e} from transformers, against llama.cpp's {other:.1e}")
+        assert own <= other
+        assert (ours[half].argmax(-1) == exact[half].argmax(-1)).all()

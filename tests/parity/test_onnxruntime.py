@@ -101,6 +101,20 @@ def test_as_the_built_in_op(domain, dtype, tolerance, shape, attributes):
     assert_our_kernel_refuses(model, inputs)
 
 
+@pytest.mark.parametrize("domain", ["", "com.microsoft"])
+def test_a_bf16_node_is_valid_and_runs(domain):
+    """NumPy has no bf16, so casts surround the node."""
+    inputs = inputs_of((2, 4, 5, 64), np.float32, 32)
+    inputs |= {name: torch.tensor(inputs[name]).bfloat16().float().numpy() for name in ("x", "cos", "sin")}
+    node = rotation(domain, target="short_y")
+    node.input[:] = [name if name == "ids" else f"short_{name}" for name in node.input]
+    casts = [helper.make_node("Cast", [x], [f"short_{x}"], to=onnx.TensorProto.BFLOAT16) for x in ("x", "cos", "sin")]
+    back = helper.make_node("Cast", ["short_y"], ["y"], to=onnx.TensorProto.FLOAT)
+    got = session(model_of([*casts, node, back], inputs, np.float32)).run(None, inputs)[0]
+    in_f32 = session(model_of([rotation(domain)], inputs, np.float32), on_posenc=False).run(None, inputs)[0]
+    np.testing.assert_allclose(got, in_f32, atol=1e-7, rtol=2**-8)
+
+
 @pytest.mark.parametrize("shape", [None, [None] * 4, ["batch", 4, "tokens", 64]])
 def test_dynamic_shapes(shape):
     inputs = inputs_of((2, 4, 5, 64), np.float32, 32)

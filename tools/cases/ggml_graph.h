@@ -48,6 +48,13 @@ class GgmlGraph {
 
   void add(ggml_tensor* node) const { ggml_build_forward_expand(graph_, node); }
 
+  void allocate_tensors() {
+    for (ggml_tensor* t = ggml_get_first_tensor(context()); t != nullptr; t = ggml_get_next_tensor(context(), t)) {
+      if (t->data == nullptr)
+        t->data = t->view_src ? static_cast<char*>(t->view_src->data) + t->view_offs : allocate(ggml_nbytes(t));
+    }
+  }
+
   void run() {
     if (plan_.n_threads == 0) plan();
     ggml_graph_compute(graph_, &plan_);
@@ -59,10 +66,7 @@ class GgmlGraph {
   }
 
   void plan() {
-    for (ggml_tensor* t = ggml_get_first_tensor(context()); t != nullptr; t = ggml_get_next_tensor(context(), t)) {
-      if (t->data == nullptr)
-        t->data = t->view_src ? static_cast<char*>(t->view_src->data) + t->view_offs : allocate(ggml_nbytes(t));
-    }
+    allocate_tensors();
     plan_ = ggml_graph_plan(graph_, threads_, pool_.get());
     plan_.work_data = static_cast<uint8_t*>(allocate(plan_.work_size));
   }

@@ -19,6 +19,7 @@ struct Attention : QueriesAndKeys {
   int64_t window;
   Series lengths;
   Tensor mask;
+  const float* mask_factors = nullptr;  // one a head, or null
   float soft_cap;
   Tensor sinks;
   Tensor workspace;

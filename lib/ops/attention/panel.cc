@@ -27,17 +27,17 @@ void PanelAttention::attend(Range tiles) {
   finish();
 }
 
-void PanelAttention::sum_first_tiles(Range tiles, const Slot& slot) {
+void PanelAttention::sum_tiles(Range tiles, const Slot& slot) {
   begin_scoring();
   place_sums(slot.sums);
   sum_from_start(tiles);
   slot.save(all_, panel_.size());
 }
 
-void PanelAttention::sum_tiles_apart(Range tiles, const Workspace& workspace) {
+void PanelAttention::sum_tiles_apart(Range tiles, const Slots& slots, int64_t first_slot) {
   begin_scoring();
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Slot slot = workspace.of_tile(panel_, tile);
+    const Slot slot = slots.at(panel_, first_slot + tile - tiles.begin);
     if (weigh(tile)) {
       place_sums(slot.sums);
       sum_values_of(tile, tile + 1 < tiles.end, nullptr);
@@ -49,12 +49,12 @@ void PanelAttention::sum_tiles_apart(Range tiles, const Workspace& workspace) {
   }
 }
 
-void PanelAttention::add_tiles_and_finish(Range tiles, const Workspace& workspace) {
-  const Slot first = workspace.of_first_share(panel_);
+void PanelAttention::add_to_first_and_finish(const Slots& slots, Range others) {
+  const Slot first = slots.at(panel_, 0);
   first.load(all_, panel_.size());
   place_sums(first.sums);
-  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Slot slot = workspace.of_tile(panel_, tile);
+  for (int64_t other = others.begin; other < others.end; ++other) {
+    const Slot slot = slots.at(panel_, other);
     slot.load(tile_, panel_.size());
     join_softmax(call_.target, {.all = &all_, .tile = &tile_, .rows = panel_.size(), .rescale = &rescale_});
     join_sums(call_.target, {.tile_sums = slot.sums,
@@ -136,12 +136,13 @@ POSENC_NOINLINE void PanelAttention::add_biases_and_mask(const TileVisibility& v
   }
   for (int64_t r = 0; r < panel_.size(); ++r) {
     if ((rows_with_mask >> r & 1) == 0) continue;
-    const CombineJob job{.x = scores.starting_at(r),
+    const CombineJob job{.x = visibility.mask_row(panel_.queries[r], panel_.heads[r]),
                          .out = scores.starting_at(r),
                          .count = 1,
                          .width = visibility.keys().count,
                          .operation = RowOperation::add,
-                         .encoding = visibility.mask_row(panel_.queries[r], panel_.heads[r])};
+                         .encoding = scores.starting_at(r),
+                         .scale = call_.mask_factors != nullptr ? call_.mask_factors[panel_.heads[r]] : 1};
     choose_combine_loop(call_.target, job)(job);
   }
 }
@@ -186,6 +187,12 @@ void PanelAttention::finish() {
                          .row_scales = factors + rows.begin};
     choose_combine_loop(call_.target, job)(job);
   });
+}
+
+void attend_rows(const Attention& call, const Share& share) {
+  PanelAttention attention(call);
+  for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b)
+    attention.for_each_panel(b, share.heads, [&](const Panel&) { attention.attend({0, tiles_of(call.length_of(b))}); });
 }
 
 }  // namespace posenc::detail

@@ -3,8 +3,8 @@
 // Attention for one panel of rows. For each tile of keys: score, weigh, sum the values, and add that to the tiles
 // before.
 
+#include "ops/attention/slots.h"
 #include "ops/attention/visibility.h"
-#include "ops/attention/workspace.h"
 
 namespace posenc::detail {
 
@@ -21,9 +21,9 @@ class PanelAttention {
   void attend(Range tiles);
 
   // The same in steps, for threads that split the keys.
-  void sum_first_tiles(Range tiles, const Slot& slot);
-  void sum_tiles_apart(Range tiles, const Workspace& workspace);
-  void add_tiles_and_finish(Range tiles, const Workspace& workspace);
+  void sum_tiles(Range tiles, const Slot& slot);
+  void sum_tiles_apart(Range tiles, const Slots& slots, int64_t first_slot);
+  void add_to_first_and_finish(const Slots& slots, Range others);
 
  private:
   void begin_scoring(int64_t reserved_floats = 0);
@@ -47,5 +47,8 @@ class PanelAttention {
   Rescale rescale_;
   alignas(kLineBytes) float room_[kPanelFloats];
 };
+
+// Whole attention for a share whose heads count rows.
+void attend_rows(const Attention& call, const Share& share);
 
 }  // namespace posenc::detail

@@ -82,4 +82,12 @@ class TileVisibility {
   double highest_;
 };
 
+// From the first tile that some query sees to the last.
+inline Range live_tiles(const Attention& call, int64_t sequence) {
+  Range live{0, tiles_of(call.length_of(sequence))};
+  while (live.size() > 0 && TileVisibility(call, sequence, live.end - 1).hides_all()) --live.end;
+  while (live.size() > 0 && TileVisibility(call, sequence, live.begin).hides_all()) ++live.begin;
+  return live;
+}
+
 }  // namespace posenc::detail

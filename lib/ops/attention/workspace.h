@@ -7,27 +7,9 @@
 #include <bit>
 #include <string_view>
 
-#include "kernels/softmax.h"
-#include "ops/attention/check.h"
-#include "ops/common/tiles.h"
+#include "ops/attention/slots.h"
 
 namespace posenc::detail {
-
-// The softmax and the sums of a panel's rows, over some keys.
-struct Slot {
-  float* peaks;
-  float* totals;
-  Rows sums;
-
-  void save(const Softmax& softmax, int64_t rows) const {
-    std::copy_n(softmax.peaks, rows, peaks);
-    std::copy_n(softmax.totals, rows, totals);
-  }
-  void load(Softmax& softmax, int64_t rows) const {
-    std::copy_n(peaks, rows, softmax.peaks);
-    std::copy_n(totals, rows, softmax.totals);
-  }
-};
 
 class Workspace {
  public:
@@ -37,25 +19,18 @@ class Workspace {
     const double slots = static_cast<double>(out.shape[0]) * static_cast<double>(tiles + 1);
     const double rows = static_cast<double>(out.shape[1] * out.shape[2]) + kLineBytes;
     if (slots * rows * static_cast<double>(out.width() + kLineBytes) >= kTooManyBytes / 8) return INT64_MAX;
-    return kLineBytes + size_of(DType::f32, mark_floats(tiles) + out.shape[0] * (tiles + 1) * slot_floats(out));
+    return mark_bytes(tiles) + Slots::bytes(out, tiles + 1);
   }
 
   explicit Workspace(const Attention& call)
-      : out_(call.out),
-        tiles_(tiles_of(call.keys.shape[1])),
+      : tiles_(tiles_of(call.keys.shape[1])),
         done_(signature_of(call)),
-        first_(call.workspace.data + -reinterpret_cast<uintptr_t>(call.workspace.data) % kLineBytes) {}
+        marks_(Slots::line_from(call.workspace.data)),
+        slots_(call.out, tiles_ + 1, marks_ + mark_bytes(tiles_)) {}
 
-  Slot of_first_share(const Panel& panel) const { return of_tile(panel, -1); }
-  Slot of_tile(const Panel& panel, int64_t tile) const {
-    const int64_t rows = out_.shape[1] * out_.shape[2];
-    const int64_t stride = whole_lines(out_.width());
-    float* const slot = reinterpret_cast<float*>(first_) + mark_floats(tiles_) +
-                        (panel.sequence * (tiles_ + 1) + tile + 1) * slot_floats(out_);
-    return {.peaks = slot + panel.rows.begin,
-            .totals = slot + rows + panel.rows.begin,
-            .sums = Rows::of(slot + whole_lines(2 * rows) + panel.rows.begin * stride, stride)};
-  }
+  // The first is the first share's, and then each tile has one.
+  const Slots& slots() const { return slots_; }
+  static Range slots_of(Range tiles) { return {tiles.begin + 1, tiles.end + 1}; }
 
   // Says that a share of the tiles is done. Exactly one share, when all are, gets the end of the first; the others 0.
   // Parts have no barrier and no common start, so a mark is this call's signature plus the share's end, and is wiped.
@@ -86,20 +61,16 @@ class Workspace {
     return hash(facts, sizeof facts);
   }
 
-  static int64_t mark_floats(int64_t tiles) { return whole_lines(2 * tiles); }
-  static int64_t slot_floats(const Tensor& out) {
-    const int64_t rows = out.shape[1] * out.shape[2];
-    return whole_lines(2 * rows) + rows * whole_lines(out.width());
-  }
+  static int64_t mark_bytes(int64_t tiles) { return size_of(DType::f32, whole_lines(2 * tiles)); }
 
   std::atomic_ref<uint64_t> mark(int64_t tile) const {
-    return std::atomic_ref(reinterpret_cast<uint64_t*>(first_)[tile]);
+    return std::atomic_ref(reinterpret_cast<uint64_t*>(marks_)[tile]);
   }
 
-  const Tensor& out_;
   int64_t tiles_;
   uint64_t done_;
-  char* first_;
+  char* marks_;
+  Slots slots_;
 };
 
 }  // namespace posenc::detail

@@ -44,4 +44,6 @@ class BiasKeys {
   int32_t positions_[kMostKeys + kWidestVector];
 };
 
+double alibi_slope(const AlibiSpec& spec, int64_t head);
+
 }  // namespace posenc::detail

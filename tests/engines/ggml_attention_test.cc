@@ -1,0 +1,143 @@
+// posenc::ggml::compute on flash attention nodes, against ggml's own.
+
+#include "cases/ggml_graph.h"
+#include "ggml_team.h"
+
+namespace posenc::test {
+namespace {
+
+using cases::GgmlGraph;
+
+struct Attention {
+  int64_t keys = 600;
+  int64_t heads = 6;
+  int64_t key_heads = 2;
+  int64_t head_dim = 64;
+  int64_t value_dim = 0;  // if not 0, the values are the keys' first channels, as in MLA
+  int64_t queries = 1;
+  int64_t streams = 1;
+  DType key_type = DType::f16;
+  DType value_type = DType::f16;
+  int64_t sequences = 1;  // that take turns in the cache and among the queries
+  bool masked = true;
+  float max_bias = 0;
+  float soft_cap = 0;
+  bool sinks = false;
+};
+
+// As llama.cpp makes it, with a hole. With ALiBi it holds minus the distance.
+Values mask_of(const Attention& a, int64_t rows) {
+  Values mask;
+  for (int64_t row = 0; row < a.streams * rows; ++row) {
+    const int64_t own = a.keys - 20 * (1 + row / rows) - a.queries + row % rows;
+    for (int64_t key = 0; key < a.keys; ++key) {
+      const bool visible = key <= own && (own - key) % a.sequences == 0 && (key < 50 || key > 130);
+      mask.push_back(!visible ? -HUGE_VAL : a.max_bias > 0 ? static_cast<double>(key - own) : 0);
+    }
+  }
+  return mask;
+}
+
+// The same node twice: on the cache as it is, and on an f32 copy, with which ggml rounds nothing.
+class Nodes {
+ public:
+  explicit Nodes(const Attention& a) {
+    const View queries = random_values(memory_, DType::f32, {a.streams, a.queries, a.heads, a.head_dim}, 1);
+    const Dims cache{a.streams, a.keys, a.key_heads, a.head_dim};
+    const View keys = random_values(memory_, a.key_type, cache, 2);
+    const View values = a.value_dim > 0 ? keys : random_values(memory_, a.value_type, cache, 3);
+    const int64_t rows = a.queries + 1;  // older versions pad them
+    const View mask = memory_.holding(DType::f16, {a.streams, 1, rows, a.keys}, mask_of(a, rows));
+    const View sinks = random_values(memory_, DType::f32, {a.heads}, 4);
+    const auto build = [&](const View& k, View v) {
+      if (a.value_dim > 0) v.shape[3] = a.value_dim;
+      ggml_tensor* node = ggml_flash_attn_ext(graph_.context(), graph_.wrap(heads_first(queries)),
+                                              graph_.wrap(heads_first(k)), graph_.wrap(heads_first(v)),
+                                              a.masked ? graph_.wrap(mask) : nullptr, 0.125F, a.max_bias, a.soft_cap);
+      if (a.sinks) ggml_flash_attn_ext_add_sinks(node, graph_.wrap(sinks));
+      return node;
+    };
+    const auto in_f32 = [&](const View& rows_of_cache) {
+      return memory_.holding(DType::f32, cache, read(rows_of_cache));
+    };
+    const auto result_of = [](const ggml_tensor* node) {
+      return view(static_cast<const float*>(node->data), {ggml_nelements(node)});
+    };
+    ours = build(keys, values);
+    ggml_tensor* theirs = build(in_f32(keys), in_f32(values));
+    graph_.add(theirs);
+    graph_.run();
+    expected = read(result_of(theirs));
+    out = result_of(ours);
+  }
+
+  ggml_tensor* ours;
+  View out;
+  Values expected;
+
+ private:
+  Memory memory_;
+  GgmlGraph graph_;
+};
+
+TeamOutcome agrees_with_ggml(const Attention& attention, int threads) {
+  const Nodes nodes(attention);
+  const TeamOutcome outcome = computed_by_team(nodes.ours, threads);
+  REQUIRE(outcome.done);
+  near(nodes.out, nodes.expected, 2e-5);
+  return outcome;
+}
+
+}  // namespace
+
+TEST_CASE("Drawn attention nodes agree with ggml's own op") {
+  int split_by_keys = 0;
+  for (uint64_t seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const auto type = [&] { return dice.pick({DType::f32, DType::f16, DType::bf16, DType::q8_0, DType::q4_0}); };
+    Attention a{.keys = dice.between(200, 700), .key_heads = dice.between(1, 3), .head_dim = dice.pick({64, 96})};
+    a.heads = a.key_heads * dice.between(1, 5);
+    a.value_dim = dice.one_in(4) ? 32 : 0;
+    a.queries = dice.pick({1, 1, 2, 5});
+    a.streams = dice.pick({1, 1, 2});
+    a.key_type = type();
+    a.value_type = type();
+    a.sequences = dice.pick({int64_t{1}, a.queries});
+    a.masked = !dice.one_in(6);
+    a.max_bias = a.masked && dice.one_in(3) ? 8 : 0;
+    a.soft_cap = dice.one_in(3) ? 2 : 0;
+    a.sinks = dice.one_in(3);
+    split_by_keys += agrees_with_ggml(a, dice.pick({1, 2, 3})).split_keys ? 1 : 0;
+  }
+  CHECK(split_by_keys >= 10);
+}
+
+TEST_CASE("Absorbed MLA, at DeepSeek's sizes") {
+  CHECK(agrees_with_ggml({.keys = 400, .heads = 16, .key_heads = 1, .head_dim = 576, .value_dim = 512}, 2).split_keys);
+}
+
+TEST_CASE("Threads take whole queries where those are of different sequences in one cache") {
+  CHECK(agrees_with_ggml({.queries = 4, .sequences = 1}, 2).split_keys);
+  CHECK(!agrees_with_ggml({.queries = 4, .sequences = 4}, 2).split_keys);
+}
+
+TEST_CASE("An attention node that posenc cannot do is handed back untouched") {
+  const Nodes nodes({.keys = 200});
+  const Values before = read(nodes.out);
+  SECTION("another type") { nodes.ours->src[1]->type = GGML_TYPE_Q5_1; }
+  SECTION("a mask for some of the heads") { nodes.ours->src[3]->ne[2] = 2; }
+  SECTION("a parameter of a later ggml") { nodes.ours->op_params[5] = 1; }
+  SECTION("a source of a later ggml") { nodes.ours->src[5] = nodes.ours->src[3]; }
+  SECTION("another op") { nodes.ours->op = GGML_OP_ADD; }
+  CHECK(!computed_by_team(nodes.ours, 2).done);
+  CHECK(read(nodes.out) == before);
+}
+
+TEST_CASE("A prefill stays with ggml where it has tiles for that cache") {
+  CHECK(!computed_by_team(Nodes({.keys = 200, .queries = 64}).ours, 2).done);
+  agrees_with_ggml({.keys = 200, .queries = 63}, 2);
+  agrees_with_ggml({.keys = 200, .queries = 64, .key_type = DType::q8_0}, 2);
+}
+
+}  // namespace posenc::test
