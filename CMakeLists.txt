@@ -21,6 +21,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(lib)
+include(lib/gguf.cmake)
 if(POSENC_TOOL OR POSENC_TESTS OR POSENC_BENCH)
   add_subdirectory(tools/cases)
 endif()
