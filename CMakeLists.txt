@@ -8,6 +8,7 @@ cmake_dependent_option(POSENC_TOOL "Build the posenc command" ${PROJECT_IS_TOP_L
 cmake_dependent_option(POSENC_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL} POSENC_CONFIG OFF)
 option(POSENC_BENCH "Build the benchmarks and the demo, for this CPU" OFF)
 option(POSENC_GGML "Build the ggml adapter and the llama.cpp preload library" OFF)
+cmake_dependent_option(POSENC_TOOL_GGUF "Link the posenc command to ggml, to inspect GGUF files" ON POSENC_GGML OFF)
 option(POSENC_ONNXRUNTIME "Build the ONNX Runtime custom-op library" OFF)
 option(POSENC_INSTALL "Build the shared library, and add install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(POSENC_WERROR "Treat warnings as errors" OFF)

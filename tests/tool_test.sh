@@ -40,6 +40,11 @@ prints '^layers 0-31:' "$posenc" inspect "$model"
 prints "unknown subcommand 'inspcet'.*inspect" fails "$posenc" inspcet "$model"
 prints 'cannot read a\?\[2J' fails "$posenc" inspect $'a\e[2J'
 
+# With ggml or without, a GGUF file is not taken for JSON. tests/parity/test_gguf_files.py has whole ones.
+printf GGUF >"$model/weights"
+prints 'weights is (cut short|a GGUF file.*-DPOSENC_GGML=ON)' fails "$posenc" inspect "$model/weights"
+prints 'Git LFS pointer' fails "$posenc" inspect - <<<'version https://git-lfs.github.com/spec/v1'
+
 # Numbers are plain decimals.
 prints '^layer 10:' "$posenc" inspect "$model" --layer 010
 prints '^0.84147[0-9]*,0.54030[0-9]*,0.099833[0-9]*,' "$posenc" table --dim 04 --base 1e2 --length 1 --start +1

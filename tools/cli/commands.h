@@ -29,7 +29,7 @@ struct TableRequest {
 int print_table(const TableRequest& request);
 
 struct InspectRequest {
-  std::string path;  // a file, a directory that has a config.json, or - for the standard input
+  std::string path;  // a config.json or GGUF file, a directory that has a config.json, or - for the standard input
   std::optional<int64_t> layer;
   std::optional<int64_t> length;
   std::string family;

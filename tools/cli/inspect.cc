@@ -1,13 +1,10 @@
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
-#include <filesystem>
-#include <memory>
 #include <numbers>
-#include <system_error>
 
 #include "cli/commands.h"
 #include "cli/json.h"
+#include "cli/model_file.h"
 
 namespace posenc::cli {
 namespace {
@@ -34,6 +31,7 @@ void describe(const RotarySpec& spec, const Fact& fact) {
   fact("schedule", kSchedules[static_cast<int>(spec.scaling.schedule)]);
   if (spec.scaling.schedule != Schedule::none) fact("factor", spec.scaling.factor);
   if (spec.scaling.original_length != 0) fact("original_length", spec.scaling.original_length);
+  if (!spec.divisors.empty()) fact("largest_divisor", std::ranges::max(spec.divisors));
   if (std::ssize(wavelengths) != spec.rotary_dim / 2) fact("turning_pairs", std::ssize(wavelengths));
   fact("magnitude", rotary.magnitude());
   if (!wavelengths.empty()) {
@@ -42,7 +40,8 @@ void describe(const RotarySpec& spec, const Fact& fact) {
   }
   if (spec.axes.layout != AxisLayout::none) {
     fact("axes", kAxisLayouts[static_cast<int>(spec.axes.layout)]);
-    fact("sections", spec.axes.sections);
+    const bool listed = spec.axes.layout == AxisLayout::listed;
+    fact(listed ? "pair_axes" : "sections", listed ? spec.axes.pair_axes : spec.axes.sections);
   }
   if (spec.softmax_factor != 1) fact("softmax_factor", spec.softmax_factor);
   for (const auto& [name, scale] :
@@ -73,30 +72,11 @@ std::string text_of(const std::vector<int64_t>& numbers, bool in_ranges = false)
   return text;
 }
 
-// Stops just past the limit, so that the reader refuses a huge file at once.
-std::string read_all(std::FILE* file, const std::string& name) {
-  std::string text;
-  while (file != nullptr && std::ferror(file) == 0) {
-    if (std::feof(file) != 0 || text.size() > kMaxConfigBytes) return text;
-    char block[1 << 16];
-    text.append(block, std::fread(block, 1, sizeof block, file));
-  }
-  const int cause = errno;
-  throw std::system_error(cause, std::generic_category(), "cannot read " + name);
-}
-
-std::string read_config(std::filesystem::path path) {
-  if (path == "-") return read_all(stdin, "the standard input");
-  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) path /= "config.json";
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  return read_all(file.get(), path.native());
-}
-
 }  // namespace
 
 int inspect(const InspectRequest& request) {
   const Result<std::vector<LayerGroup>> read =
-      parse_rotary_layers(read_config(request.path), {request.layer, request.length, request.family});
+      read_model(request.path, {request.layer, request.length, request.family});
   const bool none = read.status().code() == StatusCode::no_rotary;
   const std::vector<LayerGroup> groups = none ? std::vector<LayerGroup>() : checked(read);
   if (request.json) {

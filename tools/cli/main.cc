@@ -115,18 +115,19 @@ int run(int argc, char** argv) {
   command->callback([&] { code = print_table(table); });
 
   InspectRequest config;
-  command = app.add_subcommand("inspect", "Say what rotary encoding a config.json describes");
-  command->add_option("config", config.path, "A config.json, a model's directory, or - for the standard input")
+  command = app.add_subcommand("inspect", "Say what rotary encoding a config.json or a GGUF file describes");
+  command
+      ->add_option("config", config.path,
+                   "A config.json, a GGUF file, a model's directory, or - for the standard input")
       ->required();
   add_number(command, "--layer", config.layer, "Only this layer");
   add_number(command, "--length", config.length, "The largest position + 1, for schedules that depend on it");
-  command->add_option("--family", config.family, "Read the file as this model_type");
+  command->add_option("--family", config.family, "Read the file as this model_type, or this GGUF architecture");
   command->add_flag("--json", config.json, "Print JSON");
   command->callback([&] { code = inspect(config); });
 
-  app.add_subcommand("families", "List the model types that inspect knows, as a Markdown table")->callback([&] {
-    code = list_families();
-  });
+  app.add_subcommand("families", "List the config.json model types that inspect knows, as a Markdown table")
+      ->callback([&] { code = list_families(); });
 
   if (argc > 1) check_subcommand(app, argv[1]);
   CLI11_PARSE(app, argc, argv);

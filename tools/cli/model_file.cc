@@ -1,0 +1,71 @@
+#include "cli/model_file.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+namespace posenc::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_gguf(std::string_view bytes) { return bytes.starts_with("GGUF"); }
+
+// Stops at once in a GGUF file, and otherwise just past the limit, so that the reader refuses a huge file.
+std::string read_all(std::FILE* file, const std::string& name) {
+  std::string text;
+  while (file != nullptr && std::ferror(file) == 0) {
+    if (std::feof(file) != 0 || text.size() > kMaxConfigBytes || is_gguf(text)) return text;
+    char block[1 << 16];
+    text.append(block, std::fread(block, 1, sizeof block, file));
+  }
+  const int cause = errno;
+  throw std::system_error(cause, std::generic_category(), "cannot read " + name);
+}
+
+std::string read_all(const fs::path& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  return read_all(file.get(), path.native());
+}
+
+// A download of GGUF files often has several models, and a config.json that gives only a model_type.
+fs::path config_in(const fs::path& directory) {
+  std::error_code unknown;
+  fs::path config = directory / "config.json";
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory, unknown)) {
+    if (entry.path().extension() != ".gguf") continue;
+    if (!fs::exists(config, unknown))
+      throw std::runtime_error("the directory has no config.json; name a GGUF file in it, such as " +
+                               entry.path().native());
+    std::fputs("posenc: reading the directory's config.json; to read one of its GGUF files, name that\n", stderr);
+    break;
+  }
+  return config;
+}
+
+}  // namespace
+
+Result<std::vector<LayerGroup>> read_model(fs::path path, const ConfigOptions& options) {
+  if (std::error_code unknown; path != "-" && fs::is_directory(path, unknown)) path = config_in(path);
+  const std::string name = path == "-" ? "the standard input" : path.native();
+  const std::string text = path == "-" ? read_all(stdin, name) : read_all(path);
+  if (is_gguf(text)) {
+#ifdef POSENC_TOOL_GGUF
+    return read_gguf_file(path == "-" ? "/dev/stdin" : path, options);
+#else
+    throw std::runtime_error(name +
+                             " is a GGUF file, and this posenc was built without ggml, which parses those. Build it "
+                             "with -DPOSENC_GGML=ON -DPOSENC_TOOL_GGUF=ON, or inspect the model's config.json");
+#endif
+  }
+  if (text.starts_with("version https://git-lfs"))
+    throw std::runtime_error(name + " is a Git LFS pointer, not the file itself; fetch that with git lfs pull");
+  if (path.extension() == ".gguf" && !text.starts_with('{')) {
+    throw std::runtime_error(name + (text.empty() ? " is empty" : " does not start with the bytes GGUF") +
+                             ": its download failed, or it is in another format");
+  }
+  return parse_rotary_layers(text, options);
+}
+
+}  // namespace posenc::cli
