@@ -4,6 +4,8 @@
 
 #include "posenc/c_api.h"
 #include "posenc/config.h"
+#include "posenc/ggml_metadata.h"
+#include "posenc/gguf.h"
 #include "posenc/posenc.h"
 #include "posenc/reference.h"
 
