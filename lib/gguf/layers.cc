@@ -44,8 +44,8 @@ std::vector<int64_t> sliding_layers(const Model& model, int64_t layers) {
 }
 
 std::vector<int64_t> recurrent_layers(const Model& model, int64_t layers) {
-  if (const Field listed = model.keys["attention.recurrent_layers"]) return per_layer(listed, layers, 1);
   if (model.architecture.rotating != Rotating::full_attention) return std::vector<int64_t>(layers);
+  if (const Field listed = model.keys["attention.recurrent_layers"]) return per_layer(listed, layers, 1);
   return all_but_one_in(model.keys["full_attention_interval"].integer_or(4, 1, kMaxLength), layers);
 }
 
