@@ -10,6 +10,7 @@ option(POSENC_BENCH "Build the benchmarks and the demo, for this CPU" OFF)
 option(POSENC_GGML "Build posenc::ggml, which needs ggml's headers" OFF)
 cmake_dependent_option(POSENC_PRELOAD "Build the llama.cpp preload library" ${PROJECT_IS_TOP_LEVEL}
   "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
+cmake_dependent_option(POSENC_TOOL_GGUF "Link the posenc command to ggml, to inspect GGUF files" ON POSENC_GGML OFF)
 option(POSENC_ONNXRUNTIME "Build the ONNX Runtime custom-op library" OFF)
 option(POSENC_INSTALL "Build the shared library, and add install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(POSENC_WERROR "Treat warnings as errors" OFF)

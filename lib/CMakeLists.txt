@@ -39,7 +39,7 @@ if(POSENC_CONFIG)
   posenc_library(config
     config/audit.cc config/config.cc config/families.cc config/field.cc config/identify.cc config/json.cc
     config/keys.cc config/layers.cc config/model.cc config/model_types.cc config/repeats.cc config/spec.cc
-    adapters/c_config.cc)
+    gguf/architectures.cc gguf/gguf.cc gguf/keys.cc gguf/layers.cc gguf/specs.cc adapters/c_config.cc)
   target_link_libraries(posenc_config PUBLIC posenc)
   target_include_directories(posenc_config SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})
   target_compile_options(posenc_config PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
@@ -59,7 +59,7 @@ set(ggml_nodes adapters/ggml/attention.cc adapters/ggml/rope.cc)
 if(POSENC_GGML)
   posenc_need_ggml()
   # The engine supplies ggml itself, in the version whose headers these are.
-  posenc_library(ggml ${ggml_nodes} adapters/ggml/linked.cc)
+  posenc_library(ggml ${ggml_nodes} adapters/ggml/linked.cc adapters/ggml/metadata.cc)
   target_link_libraries(posenc_ggml PUBLIC posenc $<BUILD_INTERFACE:posenc_ggml_headers>)
   target_compile_options(posenc_ggml PRIVATE -fno-strict-aliasing) # it reads a ggml_tensor as a Node
 endif()

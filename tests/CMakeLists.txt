@@ -9,8 +9,8 @@ endfunction()
 
 posenc_test_program(posenc_tests
   accuracy_test.cc attend_test.cc attend_team_test.cc attend_threads_test.cc bias_test.cc quantized_test.cc
-  c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc guest_test.cc
-  large_test.cc lifetime_test.cc locate_test.cc norm_test.cc plan_test.cc positions_test.cc refusal_test.cc
+  c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc gguf_test.cc
+  guest_test.cc large_test.cc lifetime_test.cc locate_test.cc norm_test.cc plan_test.cc positions_test.cc refusal_test.cc
   rotary_test.cc same_bits_test.cc sinusoid_test.cc spies.cc)
 target_include_directories(posenc_tests PRIVATE ../lib)
 target_link_options(posenc_tests PRIVATE
@@ -57,14 +57,21 @@ if(POSENC_GGML)
 
   find_library(POSENC_LIBRARY_llama llama)
   if(POSENC_LIBRARY_llama)
-    posenc_executable(llama_logits engines/llama_logits.cc)
-    target_link_libraries(llama_logits PRIVATE posenc_ggml_headers)
+    foreach(name gguf_specs llama_logits llama_rope_nodes)
+      posenc_executable(${name} engines/${name}.cc)
+      target_link_libraries(${name} PRIVATE posenc_ggml_headers)
+      target_include_directories(${name} PRIVATE ../tools)
+      target_include_directories(${name} SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})
+    endforeach()
+    target_link_libraries(gguf_specs PRIVATE posenc::config posenc::ggml)
+    posenc_link_engine(gguf_specs ggml-base)
     posenc_link_engine(llama_logits llama ggml-base)
+    posenc_link_engine(llama_rope_nodes llama ggml-cpu ggml-base)
   endif()
 endif()
 
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
-  foreach(name calls config)
+  foreach(name calls config gguf)
     posenc_executable(fuzz_${name} fuzz/${name}.cc)
     target_link_libraries(fuzz_${name} PRIVATE posenc_cases posenc::config -fsanitize=fuzzer)
   endforeach()
