@@ -30,7 +30,8 @@ MODELS = {
 
 def logits(model, cache, tokens, preload, sequences=1, steps=2):
     """Returns [before or after the shift, step, sequence and token], and the kinds of node that posenc took."""
-    environment = os.environ | ({"LD_PRELOAD": str(BUILD / "lib/libposenc_ggml_preload.so")} if preload else {})
+    library = str(BUILD / "lib/libposenc_ggml_preload.so") if preload else ""
+    environment = os.environ | {"LD_PRELOAD": library, "GGML_NO_BACKTRACE": "1"}  # its debugger can hang
     command = [BUILD / "tests/llama_logits", model, cache, str(sequences), str(steps)]
     given = " ".join(map(str, tokens)).encode()
     done = subprocess.run(command, input=given, env=environment, capture_output=True, check=True)
@@ -54,14 +55,14 @@ def test_prefill_decode_and_context_shift(tmp_path, name, sequences):
     ours, taken = logits(model, "f32", tokens, True, sequences)
     assert taken == rotary
     np.testing.assert_allclose(ours, exact, atol=1e-4, rtol=0)
-    for cache in ("f16", "bf16", "q8_0", "q4_0"):
-        theirs, _ = logits(model, cache, tokens, False, sequences)
+    for cache, tolerance in [("f16", 1e-2), ("bf16", 8e-2), ("q8_0", None), ("q4_0", None)]:  # bf16 has 3 bits fewer
         ours, taken = logits(model, cache, tokens, True, sequences)
         assert taken == rotary | {"attention"}
-        print(f"{cache}: {rms(ours - exact):.1e} from an f32 cache, against {rms(theirs - exact):.1e}")
-        assert rms(ours - exact) < 1.2 * rms(theirs - exact)  # the cache's own rounding falls by chance
-        if cache == "f16":
-            np.testing.assert_allclose(ours, exact, atol=1e-2, rtol=0)
+        if tolerance:
+            np.testing.assert_allclose(ours, exact, atol=tolerance, rtol=0)
+        if cache != "bf16":  # on which llama.cpp's own shift aborts
+            theirs, _ = logits(model, cache, tokens, False, sequences)
+            assert rms(ours - exact) < 1.2 * rms(theirs - exact)  # the cache's own rounding falls by chance
 
 
 def test_a_pretrained_model_at_long_context(tmp_path):
