@@ -2,18 +2,17 @@
 
 import os
 import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
+import gguf
 import numpy as np
 import pytest
 import torch
-from huggingface_hub import snapshot_download
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from posenc_c import BUILD
-from random_gguf import Model
+from gguf_decoder import Model
 
 LLAMA = Model("llama", layers=2, width=128, hidden=64, heads=4, key_heads=2, head_dim=64, vocabulary=50)
 YARN = {"rope.scaling.type": "yarn", "rope.scaling.factor": 4.0, "rope.scaling.original_context_length": 64}
@@ -65,18 +64,42 @@ def test_prefill_decode_and_context_shift(tmp_path, name, sequences):
             assert rms(ours - exact) < 1.2 * rms(theirs - exact)  # the cache's own rounding falls by chance
 
 
+def converted(llama):
+    """llama.cpp pairs adjacent channels, so the rows of each head of Q and K are interleaved."""
+    config = llama.config
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    weights = {}
+    for name, weight in llama.state_dict().items():
+        if name.endswith(("q_proj.weight", "k_proj.weight")):
+            weight = weight.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+        weights[names.get_name(name, [".weight"])] = weight.numpy()
+    return Model(
+        "llama",
+        layers=config.num_hidden_layers,
+        width=config.hidden_size,
+        hidden=config.intermediate_size,
+        heads=config.num_attention_heads,
+        key_heads=config.num_key_value_heads,
+        head_dim=config.head_dim,
+        vocabulary=config.vocab_size,
+        metadata={
+            "rope.freq_base": float(config.rope_parameters["rope_theta"]),
+            "attention.layer_norm_rms_epsilon": config.rms_norm_eps,
+        },
+        weights=weights,
+    )
+
+
 def test_a_pretrained_model_at_long_context(tmp_path):
-    folder = snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "model.safetensors"])
-    model = tmp_path / "model.gguf"
-    converter = [sys.executable, f"{sys.prefix}/bin/convert_hf_to_gguf.py"]
-    subprocess.run([*converter, folder, "--outtype", "f32", "--outfile", model], capture_output=True, check=True)
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    original = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    model = converted(original).write(tmp_path / "model.gguf")
     count, steps, kept = 2048, 16, 4
     text = (Path(__file__).parents[2] / "LICENSE").read_text()
-    tokens = AutoTokenizer.from_pretrained(folder)(text).input_ids[:count]
+    tokens = AutoTokenizer.from_pretrained(name)(text).input_ids[:count]
     assert len(tokens) == count
 
     # The shift as llama_logits makes it. Only distances count, so the kept tokens move up instead of the rest down.
-    original = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     before = original(torch.tensor([tokens[:-steps]]), logits_to_keep=steps)
     cache, removed = before.past_key_values, count // 4
     cos, sin = original.model.rotary_emb(before.logits, torch.tensor([[removed]]))

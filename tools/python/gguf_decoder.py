@@ -1,10 +1,11 @@
-"""Writes a decoder with random weights as a GGUF file that llama.cpp runs."""
+"""Writes a decoder as a GGUF file that llama.cpp runs, with random weights unless some are given."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import gguf
 import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass
@@ -19,6 +20,7 @@ class Model:
     vocabulary: int
     metadata: dict[str, int | float | str] = field(default_factory=dict)  # without the architecture's prefix
     frequency_factors: bool = False
+    weights: dict[str, NDArray[np.float32]] = field(default_factory=dict)
 
     def block_shapes(self) -> dict[str, tuple[int, ...]]:
         width, queries, keys = self.width, self.heads * self.head_dim, self.key_heads * self.head_dim
@@ -68,14 +70,15 @@ class Model:
             writer.add_key_value(f"{self.architecture}.{key}", value, types[type(value)])
         random = np.random.default_rng(0)
         for name, shape in self.shapes().items():
-            if len(shape) == 1:
+            if self.weights:
+                writer.add_tensor(name, self.weights[name])
+            elif len(shape) == 1:
                 writer.add_tensor(name, random.uniform(1, 1.5, shape).astype(np.float32))
-                continue
-            # Quantizing takes long, so a large matrix repeats its first rows.
-            rows = random.normal(0, shape[1] ** -0.5, (min(shape[0], 256), shape[1])).astype(np.float32)
-            kind = gguf.GGMLQuantizationType.Q4_0 if q4_0 else gguf.GGMLQuantizationType.F32
-            stored = gguf.quantize(rows, kind)
-            writer.add_tensor(name, np.resize(stored, (shape[0], stored.shape[1])), raw_dtype=kind)
+            else:  # quantizing takes long, so a large matrix repeats its first rows
+                rows = random.normal(0, shape[1] ** -0.5, (min(shape[0], 256), shape[1])).astype(np.float32)
+                kind = gguf.GGMLQuantizationType.Q4_0 if q4_0 else gguf.GGMLQuantizationType.F32
+                stored = gguf.quantize(rows, kind)
+                writer.add_tensor(name, np.resize(stored, (shape[0], stored.shape[1])), raw_dtype=kind)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
