@@ -134,10 +134,6 @@ TEST_CASE("An attention node that posenc cannot do is handed back untouched") {
   CHECK(read(nodes.out) == before);
 }
 
-TEST_CASE("A prefill stays with ggml where it has tiles for that cache") {
-  CHECK(!computed_by_team(Nodes({.keys = 200, .queries = 64}).ours, 2).done);
-  agrees_with_ggml({.keys = 200, .queries = 63}, 2);
-  agrees_with_ggml({.keys = 200, .queries = 64, .key_type = DType::q8_0}, 2);
-}
+TEST_CASE("A prefill agrees with ggml's tiles") { agrees_with_ggml({.keys = 300, .queries = 70}, 2); }
 
 }  // namespace posenc::test

@@ -20,13 +20,6 @@ struct Parameters {
 
 constexpr int64_t kMostAlibiHeads = 256;  // their slopes are on the stack; BLOOM has 112
 
-// From this many queries on, ggml multiplies an unquantized cache in tiles.
-bool is_tiled_prefill(const View& queries, const View& keys, const View& values) {
-  constexpr int64_t kTileQueries = 64;
-  return queries.shape[1] >= kTileQueries && keys.type == values.type &&
-         (keys.type == DType::f16 || keys.type == DType::f32) && !getenv("PREFILL");
-}
-
 // Whether a query sees the last key that the one before it sees, as the next token of a sequence does.
 bool continues(const View& mask, int64_t query) {
   constexpr uint16_t kHidden = 0xFC00;  // -infinity
@@ -64,7 +57,6 @@ bool compute_attention(const Node& node, const detail::Team& team) {
                              .out = view_of(node),
                              .options = {.scale = p.scale, .causal = false, .soft_cap = p.soft_cap},
                              .mask_factors = nullptr};
-  if (is_tiled_prefill(call.queries, call.keys, call.values)) return false;
   const int64_t heads = call.queries.shape[2];
   if (const Node* sinks = node.sources[4]) {
     if (sinks->type != Type::f32) return false;
