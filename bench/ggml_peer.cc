@@ -112,47 +112,6 @@ void add_scores(Contest& contest, const Call& call) {
   contest.targets.push_back(against("ggml mul_mat alone", llama_shape ? 2 : 1));
 }
 
-// Llama 3.2 1B's layer, with 8-bit weights and no past.
-Runner decoder_layer(cases::Memory& memory, int64_t tokens, bool on_posenc) {
-  constexpr int64_t kWidth = 2048;
-  constexpr int64_t kHeadDim = 64;
-  constexpr int64_t kHeads = 32;
-  constexpr int64_t kKeyHeads = 8;
-  constexpr int64_t kHidden = 8192;
-  const auto graph = std::make_shared<GgmlGraph>();
-  ggml_context* ctx = graph->context();
-  const auto project = [&](ggml_tensor* x, int64_t width) {
-    const std::vector<float> row(static_cast<size_t>(x->ne[0]), 1e-4F);
-    ggml_tensor* weights = ggml_new_tensor_2d(ctx, GGML_TYPE_Q8_0, x->ne[0], width);
-    weights->data =
-        const_cast<void*>(memory.allocate(DType::i8, {ggml_nbytes(weights)}, cases::Memory::Guard::before).data);
-    for (int64_t r = 0; r < width; ++r) {
-      ggml_quantize_chunk(GGML_TYPE_Q8_0, row.data(), static_cast<char*>(weights->data) + r * weights->nb[1], 0, 1,
-                          x->ne[0], nullptr);
-    }
-    return ggml_mul_mat(ctx, weights, x);
-  };
-  ggml_tensor* at = graph->holding(DType::i32, positions_of({.positions = Positions::starting_at(1000)}, tokens));
-  ggml_tensor* x =
-      ggml_reshape_2d(ctx, graph->holding(DType::f32, std::vector<double>(tokens * kWidth, 0.5)), kWidth, tokens);
-  ggml_tensor* normed = ggml_rms_norm(ctx, x, 1e-5F);
-  const auto heads = [&](int64_t count, bool rotated) {
-    ggml_tensor* y = ggml_reshape_3d(ctx, project(normed, count * kHeadDim), kHeadDim, count, tokens);
-    if (rotated)
-      y = rope(*graph, {.head_dim = kHeadDim, .rotary_dim = kHeadDim, .base = 5e5, .pairing = Pairing::adjacent}, y, at,
-               false);
-    return ggml_permute(ctx, on_posenc ? ggml::adopt(y) : y, 0, 2, 1, 3);
-  };
-  ggml_tensor* weights =
-      ggml_soft_max_ext(ctx, ggml_mul_mat(ctx, heads(kKeyHeads, true), heads(kHeads, true)), nullptr, 0.125F, 0);
-  ggml_tensor* mixed = ggml_mul_mat(ctx, ggml_cont(ctx, ggml_transpose(ctx, heads(kKeyHeads, false))), weights);
-  x = ggml_add(ctx, x, project(ggml_cont_2d(ctx, ggml_permute(ctx, mixed, 0, 2, 1, 3), kWidth, tokens), kWidth));
-  normed = ggml_rms_norm(ctx, x, 1e-5F);
-  graph->add(
-      ggml_add(ctx, x, project(ggml_swiglu_split(ctx, project(normed, kHidden), project(normed, kHidden)), kWidth)));
-  return repeating([graph] { graph->run(); });
-}
-
 }  // namespace
 
 void add_ggml(Contest& contest) {
@@ -197,26 +156,6 @@ void add_ggml(Contest& contest, const DecodeStep& step) {
   contest.targets.push_back(against("ggml", step.ggml_speedup));
   if (step.values.type == DType::f16)  // the same bytes, read as another shape
     add("ggml without flash", View(step.values.data, DType::f16, {layers, key_heads, width, keys}), false);
-}
-
-std::vector<Entry> decoder_layer_entries() {
-  std::vector<Entry> entries;
-  for (const int64_t tokens : {1, 128}) {
-    if (!is_fit_to_time()) break;
-    const auto make = [tokens] {
-      Contest contest{.call = std::make_shared<Call>()};
-      for (const bool on_posenc : {true, false}) {
-        contest.contenders.push_back(
-            {.name = on_posenc ? "posenc" : "ggml",
-             .prepare = [=, call = contest.call](int) { return decoder_layer(call->memory, tokens, on_posenc); },
-             .gives_the_answer = false});
-      }
-      return contest;
-    };
-    entries.push_back(
-        {.group = "decoder layer", .name = "Llama 3.2 1B, Q8_0, " + std::to_string(tokens) + " tokens", .make = make});
-  }
-  return entries;
 }
 
 std::string describe_ggml() {

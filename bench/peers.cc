@@ -44,7 +44,6 @@ std::vector<double> positions_of(const cases::Call& call, int64_t tokens) {
 #ifndef POSENC_BENCH_GGML
 void add_ggml(Contest& /*contest*/) {}
 void add_ggml(Contest& /*contest*/, const DecodeStep& /*step*/) {}
-std::vector<Entry> decoder_layer_entries() { return {}; }
 std::string describe_ggml() { return "skipped: put a ggml built for this CPU on CMAKE_PREFIX_PATH"; }
 #endif
 

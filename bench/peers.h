@@ -33,9 +33,6 @@ std::string describe_ggml();
 std::string describe_onnxruntime();
 std::string describe_xnnpack();
 
-// A Llama decoder layer in ggml, with its own rotation and with posenc's. Empty without ggml.
-std::vector<Entry> decoder_layer_entries();
-
 // A target against a peer, which is also met near the floor.
 Target against(const char* peer, double speedup, const char* subject = "posenc");
 // For posenc as an op inside an engine, against the engine's own. Under 32 tokens, most of the time is the engine's.

@@ -180,7 +180,6 @@ std::vector<Entry> standard_entries() {
   add_additive_work(entries);
   add_input_layers_beside_plain_loop(entries);
   add_misaligned_outputs(entries);
-  for (const Entry& entry : decoder_layer_entries()) entries.push_back(entry);
   return entries;
 }
 

@@ -41,6 +41,8 @@ HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where
   const char* const values = job.values.data + first_byte;
   const int64_t stride = job.values.stride_bytes;
   const float* const weights = job.weights[row];
+  // Few rows ask faster than memory answers, and some requests are lost. Repeating them a little later gains 7%.
+  const int64_t again_bytes = job.later_in_order ? 8192 : 0;
   VF sums[kRows * kVectors];
   POSENC_UNROLL
   for (VF& sum : sums) sum = hn::Zero(Floats());
@@ -50,6 +52,7 @@ HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where
     const char* value = values + run.begin * stride;
     if (!job.later_in_order) later.at = (job.later ? job.later + first_byte + run.begin * stride : value);
     for (const float* weight = weights + run.begin; weight != weights + run.end; ++weight, value += stride) {
+      if constexpr (kRows < kMostRows) Cursor{.at = later.at - again_bytes, .step_bytes = 0}.fetch<T, kVectors>();
       later.fetch<T, kVectors>();
       VF of_row[kRows];
       POSENC_UNROLL
