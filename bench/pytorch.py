@@ -129,18 +129,19 @@ def rotation(tokens: int, heads: int, width: int) -> Contest:
 
 
 def attention(keys: int, heads: int, key_heads: int, width: int, dtype: torch.dtype) -> Contest:
-    """One token through 128 MiB of layers. PyTorch has keys already rotated, and a group's heads as its queries."""
+    """One token through 128 MiB of layers. PyTorch has keys already rotated, a group's heads as its queries, and bf16,
+    in which it is several times as fast as in f16."""
     layers = math.ceil(2**27 / (4 * keys * key_heads * width))
     k, v = (torch.rand(layers, 1, key_heads, keys, width).sub_(0.5).to(dtype) for _ in range(2))
     q, out = torch.randn(1, 1, heads, width).to(dtype), torch.empty(1, 1, heads, width, dtype=dtype)
     rope, turned_k = rotary(head_dim=width, base=5e5), torch.empty_like(k)
-    folded = call("rotate", rope, keys - 1, q, torch.empty_like(q)).view(1, key_heads, -1, width)
+    folded = call("rotate", rope, keys - 1, q, torch.empty_like(q)).view(1, key_heads, -1, width).bfloat16()
     call("rotate", rope, 0, k[:, 0].transpose(1, 2), turned_k[:, 0].transpose(1, 2))
     ours = [
         bind("attend", rope, (keys - 1, 0), q, *(x.transpose(1, 2) for x in cache), out, threads=SERIAL)
         for cache in zip(k, v, strict=True)
     ]
-    theirs = list(zip(turned_k, v, strict=True))
+    theirs = list(zip(turned_k.bfloat16(), v.bfloat16(), strict=True))
 
     def pytorch() -> None:
         results = [scaled_dot_product_attention(folded, *cache) for cache in theirs]

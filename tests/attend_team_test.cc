@@ -20,7 +20,8 @@ TEST_CASE("A team's attention agrees with the reference, whether it splits the k
       {{.keys = 600, .heads = 20, .key_heads = 4, .head_dim = 16, .queries = 2, .batch = 2}, 3, kAmple, true},
       {{.keys = 700, .heads = 6, .key_heads = 2, .head_dim = 40}, 2, 2000, false},
       {{.keys = 300, .heads = 6, .key_heads = 2, .head_dim = 40}, 2, kAmple, false},
-      {{.keys = 700, .heads = 2, .key_heads = 2, .head_dim = 16, .batch = 2}, 2, kAmple, false},
+      {{.keys = 300, .heads = 2, .key_heads = 2, .head_dim = 16, .batch = 5}, 3, kAmple, false},
+      {{.keys = 700, .heads = 4, .key_heads = 2, .head_dim = 16, .queries = 25}, 3, kAmple, false},
   }));
   const AttentionShape& shape = each.shape;
   CAPTURE(shape.keys, each.threads);
@@ -42,8 +43,7 @@ TEST_CASE("A team's attention agrees with the reference, whether it splits the k
                                    .keys = call.second.in,
                                    .values = call.values,
                                    .out = call.first.out,
-                                   .options = call.attention,
-                                   .mask_factors = nullptr});
+                                   .options = call.attention});
     });
     CHECK(outcome.done);
     CHECK(outcome.split_keys == each.splits_keys);

@@ -18,9 +18,10 @@ namespace posenc::ggml {
 template <class Params>
 bool compute(const Params* params, ggml_tensor* node) noexcept {
   const auto barrier = [](void* pool) { ggml_barrier(static_cast<decltype(Params::threadpool)>(pool)); };
-  return detail::compute_ggml_node(
-      {params->ith, params->nth, params->wdata, static_cast<int64_t>(params->wsize), barrier, params->threadpool},
-      node);
+  return !params->use_ref &&
+         detail::compute_ggml_node({params->ith, params->nth, params->wdata, static_cast<int64_t>(params->wsize),
+                                    barrier, params->threadpool},
+                                   node);
 }
 
 // Moves a node of any ggml_rope function to posenc, in place, and returns it. A node that posenc cannot compute stays

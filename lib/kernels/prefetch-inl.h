@@ -37,8 +37,12 @@ struct Cursor {
   // For a step that reads so many values of T.
   template <class T, int64_t kVectors>
   HWY_INLINE void fetch() {
-    if constexpr (!std::is_empty_v<T>) prefetch<kVectors>(reinterpret_cast<const T*>(at), 0);
+    fetch_again<T, kVectors>(0);
     at += step_bytes;
+  }
+  template <class T, int64_t kVectors>
+  HWY_INLINE void fetch_again(int64_t behind_bytes) const {
+    if constexpr (!std::is_empty_v<T>) prefetch<kVectors>(reinterpret_cast<const T*>(at - behind_bytes), 0);
   }
 };
 

@@ -61,6 +61,11 @@ HWY_NOINLINE void rotate_heads(const RotateShape& shape, const RotateBox& box) {
   const char* token_in = box.in + bytes_of<In>(shape.in.channel, shape.in.type);
   char* token_out = box.out + bytes_of<Out>(shape.out.channel, shape.out.type);
   for (int64_t tokens_left = box.tokens;;) {
+    if (HWY_UNLIKELY(shape.phasor_lookahead_tokens != 0)) {
+      const PhasorRows later = phasors.from(shape.phasor_lookahead_tokens, 0);
+      prefetch_rows(reinterpret_cast<const char*>(later.cos), reinterpret_cast<const char*>(later.sin),
+                    size_of(DType::f32, later.stride_floats / 2));
+    }
     token.set(phasors);
     const char* in = token_in;
     char* out = token_out;

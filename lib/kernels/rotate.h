@@ -44,6 +44,7 @@ struct RotateShape {
   Range unrotated;        // channels that are only scaled and converted
   float unrotated_scale;  // the phasors carry the pairs' scale, and the norm's factors that of both
   Gain gain;
+  int64_t phasor_lookahead_tokens;  // 0 for none
 
   bool keeps_unrotated_bits() const { return !normed && in.type == out.type && unrotated_scale == 1; }
 };

@@ -19,6 +19,10 @@ constexpr int64_t vectors_in_pass(int64_t rows) {
   return kFewRegisters && rows > 3 ? 2 : 4;
 }
 
+// Fewer rows than kMostRows prefetch faster than memory answers, and some requests seem to be lost. Repeating them once
+// the queue has moved on gains 7%.
+constexpr int64_t kRepeatBehindBytes = 8192;
+
 template <int64_t kVectors, class Where>
 HWY_INLINE void add_to_sums(const VF* tile_sums, float* sums, Where where, const Rescale* rescale, int64_t row) {
   if (HWY_UNLIKELY(rescale == nullptr)) {
@@ -41,8 +45,7 @@ HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where
   const char* const values = job.values.data + first_byte;
   const int64_t stride = job.values.stride_bytes;
   const float* const weights = job.weights[row];
-  // Few rows ask faster than memory answers, and some requests are lost. Repeating them a little later gains 7%.
-  const int64_t again_bytes = job.later_in_order ? 8192 : 0;
+  const int64_t behind_bytes = job.later_in_order ? kRepeatBehindBytes : 0;
   VF sums[kRows * kVectors];
   POSENC_UNROLL
   for (VF& sum : sums) sum = hn::Zero(Floats());
@@ -52,7 +55,7 @@ HWY_INLINE void run_pass(const ValuesJob& job, int64_t row, int64_t first, Where
     const char* value = values + run.begin * stride;
     if (!job.later_in_order) later.at = (job.later ? job.later + first_byte + run.begin * stride : value);
     for (const float* weight = weights + run.begin; weight != weights + run.end; ++weight, value += stride) {
-      if constexpr (kRows < kMostRows) Cursor{.at = later.at - again_bytes, .step_bytes = 0}.fetch<T, kVectors>();
+      if constexpr (kRows < kMostRows) later.fetch_again<T, kVectors>(behind_bytes);
       later.fetch<T, kVectors>();
       VF of_row[kRows];
       POSENC_UNROLL
@@ -93,7 +96,7 @@ HWY_NOINLINE const char* sum_rows_of(const ValuesJob& given, int64_t row, const 
     }
   };
   // Rows that wait in the second cache come sooner in longer stretches.
-  if constexpr (kLanes == 16 && kRows < kMostRows && !kIsBlock<T>) run_passes.template operator()<8>();
+  if constexpr (kLanes == 16 && kRows <= 2 && !kIsBlock<T>) run_passes.template operator()<8>();
   constexpr int64_t kFewest = kIsBlock<T> ? kBlockVectors : 1;
   run_passes.template operator()<vectors_in_pass(kRows)>();
   if constexpr (kFewest < vectors_in_pass(kRows)) {

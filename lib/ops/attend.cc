@@ -7,6 +7,13 @@ namespace posenc {
 namespace detail {
 namespace {
 
+// The share's heads count rows.
+void attend_rows(const Attention& call, const Share& share) {
+  PanelAttention attention(call);
+  for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b)
+    attention.for_each_panel(b, share.heads, [&](const Panel&) { attention.attend({0, tiles_of(call.length_of(b))}); });
+}
+
 // The share's tokens count the tiles of the whole cache. It gets as large a part of each sequence's live ones.
 void attend_keys(const Attention& call, const Share& share) {
   const int64_t all_tiles = tiles_of(call.keys.shape[1]);

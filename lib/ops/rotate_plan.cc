@@ -82,6 +82,11 @@ void compute_tables(RotatePlanData& data) {
                 first + b * tokens * token_floats);
     }
   }
+  // The hardware does not prefetch a table that is read in bursts, between the heads of its tokens.
+  if (bytes >= kBeyondOwnCachesBytes / 2.0 && plan.routes[0].heads > 1 && plan.routes[0].one_box) {
+    const int64_t ahead = (2 * kLookaheadBytes - 1) / size_of(DType::f32, token_floats) + 1;
+    data.plan.routes[0].shape.phasor_lookahead_tokens = data.in_place_routes[0].shape.phasor_lookahead_tokens = ahead;
+  }
   // Rows that share phasors take turns, in steps short enough for those to stay in the first cache.
   const bool shared = call.operand_count == 2 || (plan.sequences_together && plan.work.sequences > 1) ||
                       is_heads_first(call.operands[0]);

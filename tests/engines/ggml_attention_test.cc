@@ -38,6 +38,8 @@ Values mask_of(const Attention& a, int64_t rows) {
   return mask;
 }
 
+View result_of(const ggml_tensor* node) { return view(static_cast<const float*>(node->data), {ggml_nelements(node)}); }
+
 // The same node twice: on the cache as it is, and on an f32 copy, with which ggml rounds nothing.
 class Nodes {
  public:
@@ -59,9 +61,6 @@ class Nodes {
     };
     const auto in_f32 = [&](const View& rows_of_cache) {
       return memory_.holding(DType::f32, cache, read(rows_of_cache));
-    };
-    const auto result_of = [](const ggml_tensor* node) {
-      return view(static_cast<const float*>(node->data), {ggml_nelements(node)});
     };
     ours = build(keys, values);
     ggml_tensor* theirs = build(in_f32(keys), in_f32(values));
@@ -117,9 +116,10 @@ TEST_CASE("Absorbed MLA, at DeepSeek's sizes") {
   CHECK(agrees_with_ggml({.keys = 400, .heads = 16, .key_heads = 1, .head_dim = 576, .value_dim = 512}, 2).split_keys);
 }
 
-TEST_CASE("Threads take whole queries where those are of different sequences in one cache") {
-  CHECK(agrees_with_ggml({.queries = 4, .sequences = 1}, 2).split_keys);
-  CHECK(!agrees_with_ggml({.queries = 4, .sequences = 4}, 2).split_keys);
+TEST_CASE("Queries of different sequences in one cache go through it one by one") {
+  // Together, these would be enough rows to deal out, and no keys would be split.
+  CHECK(!agrees_with_ggml({.queries = 11, .sequences = 1}, 2).split_keys);
+  CHECK(agrees_with_ggml({.queries = 11, .sequences = 11}, 2).split_keys);
 }
 
 TEST_CASE("An attention node that posenc cannot do is handed back untouched") {
@@ -128,10 +128,63 @@ TEST_CASE("An attention node that posenc cannot do is handed back untouched") {
   SECTION("another type") { nodes.ours->src[1]->type = GGML_TYPE_Q5_1; }
   SECTION("a mask for some of the heads") { nodes.ours->src[3]->ne[2] = 2; }
   SECTION("a parameter of a later ggml") { nodes.ours->op_params[5] = 1; }
-  SECTION("a source of a later ggml") { nodes.ours->src[5] = nodes.ours->src[3]; }
+  SECTION("a source of a later ggml") { nodes.ours->src[6] = nodes.ours->src[3]; }
   SECTION("another op") { nodes.ours->op = GGML_OP_ADD; }
   CHECK(!computed_by_team(nodes.ours, 2).done);
   CHECK(read(nodes.out) == before);
+}
+
+// ggml 1.0 has these lists. The one that runs here gives the expected values from a mask that has every key.
+TEST_CASE("Sequences that share a cache may list their keys") {
+  const int threads = GENERATE(1, 3);
+  const int64_t queries = GENERATE(1, 2);
+  constexpr int64_t kKeys = 1000;
+  constexpr int64_t kColumns = 512;
+  constexpr int64_t kSequences = 4;
+  const auto owns = [](int64_t sequence, int64_t key) {
+    if (sequence == 0) return key >= 45 && key < 500;                                   // one run
+    if (sequence == 1) return key < 45 || (key >= 500 && (key % 3 == 0 || key > 900));  // to the cache's last key
+    return sequence == 2 && key == 700;
+  };
+  Values lists(kSequences * kColumns, -1);
+  Values listed_mask(kSequences * queries * kColumns, -HUGE_VAL);
+  Values whole_mask(kSequences * queries * kKeys, -HUGE_VAL);
+  Dice dice(1);
+  for (int64_t row = 0; row < kSequences * queries; ++row) {
+    for (int64_t key = 0, column = 0; key < kKeys; ++key) {
+      if (!owns(row / queries, key)) continue;
+      lists[row / queries * kColumns + column] = static_cast<double>(key);
+      listed_mask[row * kColumns + column++] = whole_mask[row * kKeys + key] = dice.pick({0.0, -1.0, 2.0, -HUGE_VAL});
+    }
+  }
+  Memory memory;
+  GgmlGraph graph;
+  const View q = random_values(memory, DType::f32, {kSequences, queries, 4, 32}, 1);
+  const View cache = random_values(memory, DType::f32, {1, kKeys, 2, 32}, 2);
+  View repeated = cache;
+  repeated.shape[0] = kSequences, repeated.strides[0] = 0;
+  const auto build = [&](const Values& mask, int64_t columns) {
+    ggml_tensor* keys = graph.wrap(heads_first(repeated));
+    return ggml_flash_attn_ext(graph.context(), graph.wrap(heads_first(q)), keys, keys,
+                               graph.wrap(memory.holding(DType::f16, {kSequences, 1, queries, columns}, mask)), 0.2F, 0,
+                               0);
+  };
+  ggml_tensor* theirs = build(whole_mask, kKeys);
+  ggml_tensor* ours = build(listed_mask, kColumns);
+  graph.add(theirs);
+  graph.run();
+  ours->src[1] = ours->src[2] = graph.wrap(heads_first(cache));
+  ours->src[5] = graph.wrap(memory.holding(DType::i32, {kSequences, kColumns}, lists));
+  const TeamOutcome outcome = computed_by_team(ours, threads);
+  REQUIRE(outcome.done);
+  CHECK(outcome.split_keys == (threads > 1));
+  near(result_of(ours), read(result_of(theirs)), 2e-5);
+
+  auto* first_list = static_cast<int32_t*>(ours->src[5]->data);
+  SECTION("out of order") { std::swap(first_list[3], first_list[4]); }
+  SECTION("past the cache") { first_list[454] = kKeys; }
+  SECTION("after padding") { first_list[kColumns - 1] = 999; }
+  CHECK(!computed_by_team(ours, threads).done);
 }
 
 TEST_CASE("A prefill agrees with ggml's tiles") { agrees_with_ggml({.keys = 300, .queries = 70}, 2); }

@@ -14,6 +14,7 @@ struct ComputeParams {
   size_t wsize;
   void* wdata;
   Threadpool* threadpool;
+  bool use_ref = false;
 };
 
 inline TeamOutcome computed_by_team(ggml_tensor* node, int threads) {

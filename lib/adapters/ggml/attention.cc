@@ -43,24 +43,29 @@ void make_each_query_a_sequence(detail::TeamAttention& call) {
     std::swap(each->shape[0], each->shape[1]);
     std::swap(each->strides[0], each->strides[1]);
   }
-  for (View* cache : {&call.keys, &call.values}) cache->shape[0] = call.queries.shape[0], cache->strides[0] = 0;
+  call.listed.sequence_stride = 0;
 }
 
 }  // namespace
 
 bool compute_attention(const Node& node, const detail::Team& team) {
   const auto p = std::bit_cast<Parameters>(node.parameters);
-  if (!node.has_no_source_from(5) || !std::ranges::all_of(p.unused, std::logical_not())) return false;
+  if (!node.has_no_source_from(6) || !std::ranges::all_of(p.unused, std::logical_not())) return false;
   detail::TeamAttention call{.queries = heads_first(view_of(*node.sources[0])),
                              .keys = heads_first(view_of(*node.sources[1])),
                              .values = heads_first(view_of(*node.sources[2])),
                              .out = view_of(node),
-                             .options = {.scale = p.scale, .causal = false, .soft_cap = p.soft_cap},
-                             .mask_factors = nullptr};
+                             .options = {.scale = p.scale, .causal = false, .soft_cap = p.soft_cap}};
   const int64_t heads = call.queries.shape[2];
   if (const Node* sinks = node.sources[4]) {
     if (sinks->type != Type::f32) return false;
     call.options.sinks = view(static_cast<const float*>(sinks->data), {sinks->sizes[0]});
+  }
+  if (const Node* rows = node.sources[5]) {
+    if (rows->type != Type::i32 || rows->sizes[1] != call.queries.shape[0]) return false;
+    call.listed = {.data = static_cast<const uint32_t*>(rows->data),
+                   .sequence_stride = static_cast<int64_t>(rows->stride_bytes[1] / sizeof(uint32_t)),
+                   .columns = rows->sizes[0]};
   }
   if (node.sources[3] != nullptr) {
     View& mask = call.options.mask = heads_first(view_of(*node.sources[3]));
@@ -68,6 +73,9 @@ bool compute_attention(const Node& node, const detail::Team& team) {
     mask.shape[1] = call.queries.shape[1];  // it may have more rows, as padding
     if (call.queries.shape[0] == 1 && call.keys.shape[0] == 1 && has_unrelated_queries(mask))
       make_each_query_a_sequence(call);
+  }
+  for (View* cache : {&call.keys, &call.values}) {
+    if (cache->shape[0] == 1) cache->shape[0] = call.queries.shape[0], cache->strides[0] = 0;  // the sequences share it
   }
   float slopes[kMostAlibiHeads];
   if (p.max_bias > 0) {

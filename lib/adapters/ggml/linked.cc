@@ -4,8 +4,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "adapters/ggml/attention.h"
-#include "adapters/ggml/rope.h"
+#include "adapters/ggml/compute.h"
 #include "posenc/ggml.h"
 
 namespace posenc::ggml {
@@ -20,19 +19,18 @@ static_assert(sizeof(Node) == sizeof(ggml_tensor) && offsetof(Node, op) == offse
 const Node& node_of(const ggml_tensor* tensor) { return *reinterpret_cast<const Node*>(tensor); }
 const ggml_tensor* tensor_of(const Node* node) { return reinterpret_cast<const ggml_tensor*>(node); }
 
-// The op's name, or none if the ggml that is running is not that of the headers.
-std::string_view op_of(const ggml_tensor* tensor) {
+// Empty for another op, or if the ggml that is running is not that of the headers.
+std::optional<Op> op_of(const ggml_tensor* tensor) {
   static const bool kKnown =
       has_known_layout({.tensor_overhead = ggml_tensor_overhead,
                         .get_name = [](const Node* node) { return ggml_get_name(tensor_of(node)); },
                         .get_data = [](const Node* node) { return ggml_get_data(tensor_of(node)); },
                         .nelements = [](const Node* node) { return ggml_nelements(tensor_of(node)); }},
                        node_of(tensor));
-  return kKnown ? ggml_op_name(tensor->op) : "";
-}
-
-std::optional<Rope> rope_in(const ggml_tensor* tensor, std::string_view op) {
-  return op == "ROPE" || op == "ROPE_BACK" ? rope_of(node_of(tensor), op == "ROPE_BACK") : std::nullopt;
+  const std::string_view name = kKnown ? ggml_op_name(tensor->op) : "";
+  if (name == "ROPE") return Op::rope;
+  if (name == "ROPE_BACK") return Op::rope_back;
+  return name == "FLASH_ATTN_EXT" ? std::optional(Op::attention) : std::nullopt;
 }
 
 // An adopted node carries its Rope in its userdata and in the words that a custom op leaves free. So nothing has to be
@@ -53,7 +51,8 @@ void compute_adopted(ggml_tensor* tensor, int index, int count, void* userdata) 
 }  // namespace
 
 ggml_tensor* adopt(ggml_tensor* node) {
-  const std::optional<Rope> rope = rope_in(node, op_of(node));
+  const std::optional<Op> op = op_of(node);
+  const std::optional<Rope> rope = op && op != Op::attention ? rope_of(node_of(node), *op) : std::nullopt;
   if (!rope || !can_compute(*rope, node_of(node))) return node;
   Carried carried{};
   std::memcpy(&carried, &*rope, sizeof carried);
@@ -71,9 +70,6 @@ ggml_tensor* adopt(ggml_tensor* node) {
 }  // namespace posenc::ggml
 
 bool posenc::detail::compute_ggml_node(const Team& team, ggml_tensor* node) noexcept {
-  using namespace ggml;
-  const std::string_view op = op_of(node);
-  if (op == "FLASH_ATTN_EXT") return compute_attention(node_of(node), team);
-  const std::optional<Rope> rope = rope_in(node, op);
-  return rope && compute_rope(*rope, node_of(node), Threads::part(team.index, team.count)).ok();
+  const std::optional<ggml::Op> op = ggml::op_of(node);
+  return op && compute_node(*op, ggml::node_of(node), team);
 }

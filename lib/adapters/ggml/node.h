@@ -13,6 +13,8 @@ namespace posenc::ggml {
 // The numbers of the types are also those of GGUF files, so they never change. Those of the ops do.
 enum class Type : int32_t { f32 = 0, f16 = 1, q4_0 = 2, q8_0 = 8, i32 = 26, bf16 = 30 };
 
+enum class Op { rope, rope_back, attention };  // those that posenc takes, in its own order
+
 struct Node {
   Type type;
   void* buffer;

@@ -51,7 +51,10 @@ const CallSite* add(const void* address, Op op, const char* function, const void
   Dl_info caller{};
   void* library = dladdr(address, &caller) != 0 ? dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
   void* real = library != nullptr ? dlsym(library, function) : nullptr;
-  if (real == nullptr || real == hook) library = RTLD_DEFAULT, real = dlsym(RTLD_NEXT, function);  // not ggml's call
+  if (real == nullptr || real == hook) {  // the caller is no ggml: another preloaded library, perhaps
+    library = RTLD_DEFAULT;
+    real = dlsym(RTLD_NEXT, function);
+  }
   auto* site = static_cast<CallSite*>(std::malloc(sizeof(CallSite)));
   if (real == nullptr || site == nullptr) {
     std::fprintf(stderr, "posenc: cannot reach ggml's own %s\n", function);

@@ -106,10 +106,21 @@ struct Encoding {
   int64_t axes = 1;
 };
 
-// Each thread keeps its own latest encodings, so none waits for a lock. The result lasts until its next call.
+// Each thread keeps its own latest encodings, so none waits for a lock. A graph may still run after the main thread's
+// destructors, while the process exits, and then gets a new list.
+std::list<Encoding>& latest_encodings() {
+  thread_local std::list<Encoding>* latest = nullptr;
+  thread_local const struct Owner {
+    ~Owner() { delete std::exchange(latest, nullptr); }
+  } kOwner;
+  if (latest == nullptr) latest = new std::list<Encoding>;
+  return *latest;
+}
+
+// The result lasts until the thread's next call.
 const Encoding& encoding_of(const Rope& rope, int64_t head_dim, std::span<const float> factors) {
   constexpr size_t kKept = 16;  // a model has up to four, and a process may run a few models by turns
-  thread_local std::list<Encoding> latest;
+  std::list<Encoding>& latest = latest_encodings();
   const auto known = std::find_if(latest.begin(), latest.end(), [&](const Encoding& each) {
     return each.rope == rope && each.head_dim == head_dim &&
            std::ranges::equal(std::as_bytes(std::span(each.factors)), std::as_bytes(factors));
@@ -133,7 +144,7 @@ const Encoding& encoding_of(const Rope& rope, int64_t head_dim, std::span<const 
 
 }  // namespace
 
-std::optional<Rope> rope_of(const Node& node, bool backward) {
+std::optional<Rope> rope_of(const Node& node, Op op) {
   const auto p = std::bit_cast<Parameters>(node.parameters);
   Rope rope{.sections = {},
             .n_dims = p.n_dims,
@@ -147,7 +158,7 @@ std::optional<Rope> rope_of(const Node& node, bool backward) {
             .beta_slow = p.beta_slow,
             .mode = static_cast<RopeMode>(p.mode),
             .truncate = p.untruncated == 0,
-            .backward = backward};
+            .backward = op == Op::rope_back};
   std::copy_n(p.sections, 4, rope.sections.begin());
   const auto is_mode = [&](RopeMode mode) { return p.mode == static_cast<int32_t>(mode); };
   using enum RopeMode;

@@ -32,7 +32,7 @@ struct Rope {
 };
 
 // Empty if the node has a parameter or a source that posenc does not know.
-std::optional<Rope> rope_of(const Node& node, bool backward);
+std::optional<Rope> rope_of(const Node& node, Op op);
 
 // As far as that can be told before the node's sources have their data.
 bool can_compute(const Rope& rope, const Node& node);

@@ -6,8 +6,7 @@
 #include <cstdio>
 #include <new>
 
-#include "adapters/ggml/attention.h"
-#include "adapters/ggml/rope.h"
+#include "adapters/ggml/compute.h"
 #include "posenc/isa.h"
 
 namespace posenc::ggml {
@@ -23,9 +22,13 @@ struct Params {
   bool wants_reference;  // only in a ggml that can set it
 };
 
-void announce_once(std::atomic<bool>& announced, const char* nodes) {
-  if (!announced.load(std::memory_order_relaxed) && !announced.exchange(true))
-    std::fprintf(stderr, "posenc: %s nodes run on %s\n", nodes, active_isa().value());
+void announce_once(Op op) {
+  static std::atomic<bool> for_attention;
+  static std::atomic<bool> for_rope;
+  std::atomic<bool>& announced = op == Op::attention ? for_attention : for_rope;
+  if (announced.load(std::memory_order_relaxed) || announced.exchange(true)) return;
+  std::fprintf(stderr, "posenc: %s nodes run on %s\n", op == Op::attention ? "attention" : "rotary",
+               active_isa().value());
 }
 
 class RunningGgml final : public Takeover {
@@ -42,25 +45,17 @@ class RunningGgml final : public Takeover {
 
   bool knows(const Node& node) const { return complete_ && has_known_layout(accessors_, node); }
 
-  bool compute(Op op, const void* any_params, const void* any_node) const noexcept override {
-    static std::atomic<bool> announced_attention;
-    static std::atomic<bool> announced_rope;
+  bool compute(Op op, const void* any_params, const void* node) const noexcept override {
     const Params& params = *static_cast<const Params*>(any_params);
-    const Node& node = *static_cast<const Node*>(any_node);
     if (has_reference_ && params.wants_reference) return false;
-    if (op == Op::attention) {
-      const bool done = compute_attention(node, {.index = params.index,
-                                                 .count = params.count,
-                                                 .scratch = params.scratch,
-                                                 .scratch_bytes = static_cast<int64_t>(params.scratch_bytes),
-                                                 .barrier = barrier_,
-                                                 .pool = params.pool});
-      if (done) announce_once(announced_attention, "attention");
-      return done;
-    }
-    const std::optional<Rope> rope = rope_of(node, op == Op::rope_back);
-    const bool done = rope && compute_rope(*rope, node, Threads::part(params.index, params.count)).ok();
-    if (done) announce_once(announced_rope, "rotary");
+    const bool done = compute_node(op, *static_cast<const Node*>(node),
+                                   {.index = params.index,
+                                    .count = params.count,
+                                    .scratch = params.scratch,
+                                    .scratch_bytes = static_cast<int64_t>(params.scratch_bytes),
+                                    .barrier = barrier_,
+                                    .pool = params.pool});
+    if (done) announce_once(op);
     return done;
   }
 

@@ -3,11 +3,10 @@
 // What the preload library asks of the module that does its work. It loads that only once ggml is running, so that a
 // process gets no C++ runtime, or any other library, from the preload before it has loaded its own.
 
+#include "adapters/ggml/node.h"
 #include "posenc/export.h"
 
 namespace posenc::ggml {
-
-enum class Op { rope, rope_back, attention };
 
 // Does the calling thread's part of a node, or returns false on every thread.
 struct Takeover {

@@ -2,6 +2,7 @@
 
 // The checks of attend(), and the plain data that they give.
 
+#include "ops/attention/listed_keys.h"
 #include "ops/common/bias.h"
 #include "ops/common/key_scorer.h"
 #include "posenc/attend.h"
@@ -20,6 +21,7 @@ struct Attention : QueriesAndKeys {
   Series lengths;
   Tensor mask;
   const float* mask_factors = nullptr;  // one a head, or null
+  ListedKeys listed;
   float soft_cap;
   Tensor sinks;
   Tensor workspace;

@@ -23,14 +23,14 @@ void PanelAttention::attend(Range tiles) {
     begin_scoring(panel_.size() * stride);
     place_sums(Rows::of(room_, stride));
   }
-  sum_from_start(tiles);
+  sum_from_start(tiles, true);
   finish();
 }
 
-void PanelAttention::sum_tiles(Range tiles, const Slot& slot) {
+void PanelAttention::sum_tiles(Range tiles, const Slot& slot, bool with_sinks) {
   begin_scoring();
   place_sums(slot.sums);
-  sum_from_start(tiles);
+  sum_from_start(tiles, with_sinks);
   slot.save(all_, panel_.size());
 }
 
@@ -76,9 +76,9 @@ void PanelAttention::place_sums(const Rows& rows) {
 }
 
 // A sink is a first key, whose value is 0.
-void PanelAttention::sum_from_start(Range tiles) {
+void PanelAttention::sum_from_start(Range tiles, bool with_sinks) {
   std::fill_n(all_.peaks, panel_.size(), -INFINITY);
-  if (!call_.sinks.empty()) {
+  if (with_sinks && !call_.sinks.empty()) {
     panel_.for_each_run([&](Range rows) {
       convert_rows(call_.target, call_.sinks.rows(0, 0, 0).from(panel_.heads[rows.begin]),
                    Rows::of(all_.peaks + rows.begin, 0), 1, rows.size());
@@ -187,12 +187,6 @@ void PanelAttention::finish() {
                          .row_scales = factors + rows.begin};
     choose_combine_loop(call_.target, job)(job);
   });
-}
-
-void attend_rows(const Attention& call, const Share& share) {
-  PanelAttention attention(call);
-  for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b)
-    attention.for_each_panel(b, share.heads, [&](const Panel&) { attention.attend({0, tiles_of(call.length_of(b))}); });
 }
 
 }  // namespace posenc::detail

@@ -21,14 +21,14 @@ class PanelAttention {
   void attend(Range tiles);
 
   // The same in steps, for threads that split the keys.
-  void sum_tiles(Range tiles, const Slot& slot);
+  void sum_tiles(Range tiles, const Slot& slot, bool with_sinks = true);
   void sum_tiles_apart(Range tiles, const Slots& slots, int64_t first_slot);
   void add_to_first_and_finish(const Slots& slots, Range others);
 
  private:
   void begin_scoring(int64_t reserved_floats = 0);
   void place_sums(const Rows& rows);
-  void sum_from_start(Range tiles);
+  void sum_from_start(Range tiles, bool with_sinks);
   bool weigh(int64_t tile);
   void add_biases_and_mask(const TileVisibility& visibility, uint32_t rows_with_mask);
   void sum_values_of(int64_t tile, bool has_next, const Rescale* rescale);
@@ -47,8 +47,5 @@ class PanelAttention {
   Rescale rescale_;
   alignas(kLineBytes) float room_[kPanelFloats];
 };
-
-// Whole attention for a share whose heads count rows.
-void attend_rows(const Attention& call, const Share& share);
 
 }  // namespace posenc::detail

@@ -24,7 +24,7 @@ struct Slot {
   }
 };
 
-// `count` slots for each row of each sequence of `out`.
+// `count` slots for each row of each sequence of `out`. If that has one, any sequence may use them.
 class Slots {
  public:
   // With room to reach the start of a cache line.
@@ -37,7 +37,8 @@ class Slots {
   Slot at(const Panel& panel, int64_t index) const {
     const int64_t rows = out_.shape[1] * out_.shape[2];
     const int64_t stride = whole_lines(out_.width());
-    float* const slot = reinterpret_cast<float*>(first_) + (panel.sequence * count_ + index) * slot_floats(out_);
+    float* const slot = reinterpret_cast<float*>(first_) +
+                        ((out_.shape[0] == 1 ? 0 : panel.sequence) * count_ + index) * slot_floats(out_);
     return {.peaks = slot + panel.rows.begin,
             .totals = slot + rows + panel.rows.begin,
             .sums = Rows::of(slot + whole_lines(2 * rows) + panel.rows.begin * stride, stride)};

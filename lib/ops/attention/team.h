@@ -3,6 +3,7 @@
 // attend() for an engine's threads, which run at once and have a barrier. They split the keys with little scratch, and
 // all of them add up the parts. In return, the last bits depend on their number.
 
+#include "ops/attention/listed_keys.h"
 #include "posenc/attend.h"
 #include "posenc/team.h"
 
@@ -15,7 +16,8 @@ struct TeamAttention {
   View values;
   MutableView out;
   AttendOptions options;
-  const float* mask_factors;  // one a head, or null
+  const float* mask_factors = nullptr;  // one a head
+  ListedKeys listed = {};
 };
 
 // Each member makes the same call. If attend() would refuse it, all return false, and nothing is written.

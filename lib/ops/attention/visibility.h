@@ -15,6 +15,8 @@ class TileVisibility {
   TileVisibility(const Attention& call, int64_t sequence, int64_t tile)
       : call_(call),
         keys_{sequence, tile * kTileKeys, std::min(kTileKeys, call.length_of(sequence) - tile * kTileKeys)} {
+    if (call.listed.data != nullptr)
+      columns_ = call.listed.columns_of(sequence, {keys_.first, keys_.first + keys_.count});
     const Series& positions = call.phases.positions;
     lowest_ = place_of_key(0);
     highest_ = place_of_key(keys_.count - 1);
@@ -49,13 +51,21 @@ class TileVisibility {
     return visible;
   }
 
+  // It lasts until the next call.
   Rows mask_row(int64_t query, int64_t head) const {
-    return call_.mask.rows(keys_.sequence, query, head).from(keys_.first);
+    const Rows row = call_.mask.rows(keys_.sequence, query, head).from(columns_.begin);
+    if (columns_.size() == keys_.count) return row;
+    constexpr f16 kHidden{0xFC00};
+    std::fill_n(spread_mask_, kTileKeys, kHidden);
+    const std::span<const uint32_t> list = call_.listed.of(keys_.sequence);
+    for (int64_t c = 0; c < columns_.size(); ++c)
+      spread_mask_[list[columns_.begin + c] - keys_.first] = row.row<const f16>(0)[c];
+    return {.data = reinterpret_cast<char*>(spread_mask_), .stride_bytes = 0, .type = DType::f16};
   }
 
   // With the mask too. `nonzero` is only of keys that are visible.
   MaskedKeys of(int64_t query, int64_t head) const {
-    const KeySet in_reach = by_position(query);
+    const KeySet in_reach = columns_.size() == 0 ? 0 : by_position(query);
     if (in_reach == 0 || call_.mask.empty()) return {.visible = in_reach, .nonzero = 0};
     const MaskedKeys masked = read_mask(call_.target, {.mask = mask_row(query, head), .keys = keys_.count});
     return {.visible = in_reach & masked.visible, .nonzero = in_reach & masked.visible & masked.nonzero};
@@ -78,13 +88,16 @@ class TileVisibility {
 
   const Attention& call_;
   Tokens keys_;
+  Range columns_{keys_.first, keys_.first + keys_.count};  // of the mask
+  mutable f16 spread_mask_[kTileKeys];                     // with a value for each key, where a list leaves some out
   double lowest_;
   double highest_;
 };
 
 // From the first tile that some query sees to the last.
 inline Range live_tiles(const Attention& call, int64_t sequence) {
-  Range live{0, tiles_of(call.length_of(sequence))};
+  const Range keys = call.listed.data != nullptr ? call.listed.reach(sequence) : Range{0, call.length_of(sequence)};
+  Range live{keys.begin / kTileKeys, tiles_of(keys.end)};
   while (live.size() > 0 && TileVisibility(call, sequence, live.end - 1).hides_all()) --live.end;
   while (live.size() > 0 && TileVisibility(call, sequence, live.begin).hides_all()) ++live.begin;
   return live;

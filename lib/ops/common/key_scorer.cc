@@ -83,7 +83,8 @@ void Panel::become_first(const QueriesAndKeys& call, Range remaining, int64_t mo
 
 int64_t KeyScorer::most_rows(const HeadLayout& head, int64_t other_floats) {
   const int64_t per_row = kTileKeys + std::min(floats_of_whole_row(head), kMostStagedFloats) + other_floats;
-  const int64_t phasors = (kMostKeysAtOnce + 1) * KeyPhasors::row_floats(head.pairs);
+  // An anchor's and three keys'. A fourth key would be a little faster, but reading in strides is much slower.
+  const int64_t phasors = kMostKeysAtOnce * KeyPhasors::row_floats(head.pairs);
   return std::clamp<int64_t>((kPanelFloats - phasors) / per_row, 1, kPanelRows);  // the widest have fewer keys at once
 }
 

@@ -91,9 +91,9 @@ struct QueryTransform {
   }
 };
 
-// A panel's stack: 23 KiB hold the queries and scores of 32 heads of 128 or 16 of 256, and the phasors of four keys.
+// A panel's stack: 22.5 KiB hold the queries and scores of 32 heads of 128 or 16 of 256, and the phasors of a few keys.
 // With fewer heads, a cache that has a token's heads together would be read in strides, which takes half as long again.
-inline constexpr int64_t kPanelFloats = 5888;
+inline constexpr int64_t kPanelFloats = 5760;
 
 class KeyScorer {
  public:

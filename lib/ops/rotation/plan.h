@@ -110,7 +110,7 @@ inline void plan_route(const Rotation& call, const Operand& operand, bool in_pla
                                                    .offset = operand.norm.gain_offset,
                                                    .head_stride_bytes = operand.norm.gain.stride_bytes[2]};
   shape.streaming = false;
-  shape.in.lookahead_bytes = shape.out.lookahead_bytes = 0;
+  shape.in.lookahead_bytes = shape.out.lookahead_bytes = shape.phasor_lookahead_tokens = 0;
   if (std::max(in.bytes, out.bytes) >= kBeyondOwnCachesBytes) plan_large_operand(call, operand, in_place, route);
   static_assert(2 * kMaxReorderedPairs >= kMaxDeinterleavedSpan);
   route.one_box = head.is_one_piece() && !operand.is_quantized() && !operand.normed && !operand.slotted &&
