@@ -187,6 +187,12 @@ TEST_CASE("Sequences that share a cache may list their keys") {
   CHECK(!computed_by_team(ours, threads).done);
 }
 
-TEST_CASE("A prefill agrees with ggml's tiles") { agrees_with_ggml({.keys = 300, .queries = 70}, 2); }
+TEST_CASE("A prefill stays with ggml where its tiles are as fast") {
+  agrees_with_ggml({.keys = 300, .queries = 64}, 2);
+  agrees_with_ggml({.keys = 300, .heads = 2, .queries = 63}, 2);
+  agrees_with_ggml({.keys = 300, .heads = 2, .queries = 64, .key_type = DType::q8_0}, 2);
+  CHECK(!computed_by_team(Nodes({.keys = 300, .heads = 2, .queries = 64}).ours, 2).done);
+  CHECK(!computed_by_team(Nodes({.keys = 300, .queries = 64, .max_bias = 8}).ours, 2).done);
+}
 
 }  // namespace posenc::test

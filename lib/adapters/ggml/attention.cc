@@ -20,6 +20,14 @@ struct Parameters {
 
 constexpr int64_t kMostAlibiHeads = 256;  // their slopes are on the stack; BLOOM has 112
 
+// From 64 queries on, ggml multiplies an f16 or f32 cache in tiles. posenc beats those where heads share their keys and
+// their mask.
+bool ggml_is_as_fast(const View& queries, const View& keys, const View& values, bool alibi) {
+  const bool tiled =
+      queries.shape[1] >= 64 && keys.type == values.type && (keys.type == DType::f16 || keys.type == DType::f32);
+  return tiled && (alibi || queries.shape[2] == keys.shape[2]);
+}
+
 // Whether a query sees the last key that the one before it sees, as the next token of a sequence does.
 bool continues(const View& mask, int64_t query) {
   constexpr uint16_t kHidden = 0xFC00;  // -infinity
@@ -56,6 +64,7 @@ bool compute_attention(const Node& node, const detail::Team& team) {
                              .values = heads_first(view_of(*node.sources[2])),
                              .out = view_of(node),
                              .options = {.scale = p.scale, .causal = false, .soft_cap = p.soft_cap}};
+  if (ggml_is_as_fast(call.queries, call.keys, call.values, p.max_bias > 0)) return false;
   const int64_t heads = call.queries.shape[2];
   if (const Node* sinks = node.sources[4]) {
     if (sinks->type != Type::f32) return false;
