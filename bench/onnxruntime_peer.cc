@@ -198,7 +198,7 @@ void add_onnxruntime(Contest& contest, const DecodeStep& step) {
       const std::string n = std::to_string(layer);
       for (const auto& [name, all] : caches) {
         model.input(name + n, cases::slice(all, 0, layer, 1));
-        model.output(name + (n + "_new"), cases::slice(all, 0, layer, 1));
+        model.output((name + n).append("_new"), cases::slice(all, 0, layer, 1));
       }
       model.node("GroupQueryAttention", {"query", "key", "value", "keys" + n, "values" + n, "last", "length"},
                  {"out" + n, "keys" + n + "_new", "values" + n + "_new"}, attributes, "com.microsoft");

@@ -24,8 +24,8 @@ struct ListedKeys {
   // All that follows needs this: each list goes up, within the cache, and then has only padding.
   bool is_in_order(int64_t sequence, int64_t keys) const {
     const std::span<const uint32_t> list = of(sequence);
-    int faults = 0;
-    for (size_t i = 1; i < list.size(); ++i) faults |= (list[i] <= list[i - 1]) & (list[i] != kPadding);
+    int faults = 0;  // with no branch, so that the loop takes vectors
+    for (size_t i = 1; i < list.size(); ++i) faults |= int{list[i] <= list[i - 1]} & int{list[i] != kPadding};
     return faults == 0 && reach(sequence).end <= keys;
   }
 
