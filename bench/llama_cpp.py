@@ -117,7 +117,7 @@ class Timings:
             sys.exit(f"llama-bench failed on {case.label()}, with {setting}:\n{done.stderr}")
         self.isa = announced[1] if announced else self.isa
         for test in json.loads(done.stdout):
-            self.cpu = test["cpu_info"]
+            self.cpu = test["cpu_info"].split(", ")[-1]  # after the BLAS library
             self.samples[case.label(), setting, test["n_depth"], test["n_threads"]] += test["samples_ts"]
 
     def speed(self, case: Case, setting: str, depth: int, threads: int) -> float:
