@@ -30,12 +30,11 @@ bool ggml_is_as_fast(const View& queries, const View& keys, const View& values, 
 
 // Whether a query sees the last key that the one before it sees, as the next token of a sequence does.
 bool continues(const View& mask, int64_t query) {
-  constexpr uint16_t kHidden = 0xFC00;  // -infinity
   const auto* own = static_cast<const f16*>(mask.data) + query * mask.strides[1];
   const f16* before = own - mask.strides[1];
   int64_t key = mask.shape[3] - 1;
-  while (key > 0 && before[key].bits == kHidden) --key;
-  return own[key].bits != kHidden;
+  while (key > 0 && before[key].bits == detail::kHiddenKey.bits) --key;
+  return own[key].bits != detail::kHiddenKey.bits;
 }
 
 // Queries that go together are scored with every key that one of them sees. Where sequences share a cache and each has

@@ -10,6 +10,8 @@
 
 namespace posenc::detail {
 
+inline constexpr f16 kHiddenKey{0xFC00};  // -infinity, in such an engine's mask
+
 struct ListedKeys {
   static constexpr uint32_t kPadding = UINT32_MAX;
 

@@ -55,8 +55,7 @@ class TileVisibility {
   Rows mask_row(int64_t query, int64_t head) const {
     const Rows row = call_.mask.rows(keys_.sequence, query, head).from(columns_.begin);
     if (columns_.size() == keys_.count) return row;
-    constexpr f16 kHidden{0xFC00};
-    std::fill_n(spread_mask_, kTileKeys, kHidden);
+    std::fill_n(spread_mask_, kTileKeys, kHiddenKey);
     const std::span<const uint32_t> list = call_.listed.of(keys_.sequence);
     for (int64_t c = 0; c < columns_.size(); ++c)
       spread_mask_[list[columns_.begin + c] - keys_.first] = row.row<const f16>(0)[c];
