@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <new>
-#include <tuple>
 
 #include "config/audit.h"
+#include "config/groups.h"
 #include "config/keys.h"
 #include "config/model.h"
 
@@ -16,19 +16,6 @@ namespace {
 // Over all the distinct encodings of a model: 256 pairs for each of the most layers. Making each takes time, and a
 // small file could otherwise ask for thousands of the widest.
 constexpr int64_t kMaxPairs = 256 * kMaxLayers;
-
-// Compares the fields that can differ from layer to layer.
-bool agree(const std::optional<RotarySpec>& a, const std::optional<RotarySpec>& b) {
-  const auto fields = [](const RotarySpec& r) {
-    const Scaling& s = r.scaling;
-    return std::tie(r.head_dim, r.rotary_dim, r.base, s.schedule, s.factor, s.original_length, s.attention_factor,
-                    s.beta_fast, s.beta_slow, s.truncate, s.mscale, s.mscale_all_dim, s.low_freq_factor,
-                    s.high_freq_factor, s.short_factors, s.long_factors, s.fraction);
-  };
-  return a && b ? fields(*a) == fields(*b) : a.has_value() == b.has_value();
-}
-
-Status invalid(const std::string& message) { return {StatusCode::invalid_argument, message.c_str()}; }
 
 std::string notes_on(const Family& family) {
   const std::pair<uint32_t, const char*> notes[] = {{kLatent, "trailing span"},
@@ -99,9 +86,7 @@ size_t join_group(std::vector<LayerGroup>& groups, const Reading* reading, Statu
 }
 
 Result<std::vector<LayerGroup>> read_groups(std::string_view json, const ConfigOptions& options) {
-  if (options.length && (*options.length < 1 || *options.length > kMaxLength)) {
-    return invalid("length is " + std::to_string(*options.length) + "; it must be in [1, 2^31]");
-  }
+  if (const Status length = check_length(options.length); !length.ok()) return length;
   Value tree;
   Status status = parse(json, keep_of, tree);
   if (!status.ok()) return status;
@@ -109,10 +94,7 @@ Result<std::vector<LayerGroup>> read_groups(std::string_view json, const ConfigO
   const TextModel text = identify(file, options.family);
   if (!status.ok()) return status;
   const Model model(text, status);
-  if (status.ok() && options.layer && (*options.layer < 0 || *options.layer >= model.layer_count)) {
-    return invalid("layer is " + std::to_string(*options.layer) + "; the model has " +
-                   std::to_string(model.layer_count) + " layers");
-  }
+  if (const Status layer = check_layer(options.layer, model.layer_count); status.ok() && !layer.ok()) return layer;
 
   // Every layer is read, even when one is asked for: only then is it known which keys go unused.
   const std::vector<Layer> layers = read_layers(model);

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <new>
-#include <tuple>
 
-#include "config/model.h"
+#include "config/groups.h"
 #include "gguf/keys.h"
 #include "gguf/model.h"
 
@@ -36,23 +35,12 @@ std::string architecture_of(const GgufMetadata& metadata, Status& status) {
   return std::string(name.text());
 }
 
-// Compares the fields that can differ between sliding and global layers.
-bool agree(const RotarySpec& a, const RotarySpec& b) {
-  const auto fields = [](const RotarySpec& r) {
-    return std::tie(r.head_dim, r.rotary_dim, r.base, r.scaling.schedule, r.scaling.attention_factor, r.divisors);
-  };
-  return fields(a) == fields(b);
-}
-
 Result<std::vector<LayerGroup>> group_layers(const std::vector<LayerKind>& kinds, Specs specs,
                                              std::optional<int64_t> only) {
-  if (only && (*only < 0 || *only >= std::ssize(kinds))) {
-    return failure(StatusCode::invalid_argument,
-                   "layer is " + std::to_string(*only) + "; the model has " + std::to_string(kinds.size()) + " layers");
-  }
+  if (const Status layer = config::check_layer(only, std::ssize(kinds)); !layer.ok()) return layer;
   if (std::ranges::count(kinds, LayerKind::unrotated) == 0)
     specs.global.unrotated_query_scale = specs.sliding.unrotated_query_scale = {};
-  const bool alike = agree(specs.global, specs.sliding);
+  const bool alike = config::agree(specs.global, specs.sliding);
 
   std::vector<LayerGroup> groups;
   std::map<LayerKind, size_t> places;
@@ -73,10 +61,7 @@ Result<std::vector<LayerGroup>> group_layers(const std::vector<LayerKind>& kinds
 }
 
 Result<std::vector<LayerGroup>> read_groups(const GgufMetadata& metadata, const ConfigOptions& options) {
-  if (options.length && (*options.length < 1 || *options.length > config::kMaxLength)) {
-    return failure(StatusCode::invalid_argument,
-                   "length is " + std::to_string(*options.length) + "; it must be in [1, 2^31]");
-  }
+  if (const Status length = config::check_length(options.length); !length.ok()) return length;
   Status status;
   const std::string name = architecture_of(metadata, status);
   if (!status.ok()) return status;
