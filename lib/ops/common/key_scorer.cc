@@ -130,15 +130,10 @@ void KeyScorer::score(int64_t first_key, KeySet visible) {
 template <class Pieces>
 void KeyScorer::stage(const Pieces& pieces, Range pairs) {
   const Panel& panel = *panel_;
-  PhasorRows phasors{};
-  float scale = 1;
-  int64_t ready = -1;  // the query that those two are for
   panel.for_each_run([&](Range rows) {
     const int64_t query = panel.queries[rows.begin];
-    if (transform_ != nullptr && std::exchange(ready, query) != query) {
-      phasors = phasors_->of_query(transform_->positions, query, pairs);
-      scale = transform_->scale_at(panel.sequence, query);
-    }
+    const PhasorRows phasors = transform_ ? phasors_->of_query(transform_->positions, query, pairs) : PhasorRows{};
+    const float scale = transform_ ? transform_->scale_at(panel.sequence, query) : 1;
     float* staged = staged_;
     pieces([&](const ScoredPiece& piece) {
       const bool turns = phasors.cos != nullptr && piece.pairs.size() > 0;
