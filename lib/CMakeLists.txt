@@ -37,8 +37,14 @@ target_link_libraries(posenc_reference PUBLIC posenc)
 
 if(POSENC_CONFIG)
   posenc_library(config
-    config/audit.cc config/config.cc config/families.cc config/field.cc config/identify.cc config/json.cc
-    config/keys.cc config/layers.cc config/model.cc config/model_types.cc config/repeats.cc config/spec.cc
+    config/audit.cc config/config.cc config/family.cc config/field.cc config/identify.cc config/input.cc config/json.cc
+    config/keys.cc config/layers.cc config/listing.cc config/model.cc config/readings.cc config/repeats.cc
+    config/rotary.cc config/scaling.cc config/scheme.cc config/stack.cc
+    config/quirks/layers.cc config/quirks/own_code.cc config/quirks/params.cc config/quirks/rotary.cc
+    config/quirks/windows.cc
+    config/tables/additive.cc config/tables/audio.cc config/tables/decoders.cc config/tables/encoders.cc
+    config/tables/latent.cc config/tables/layered.cc config/tables/multimodal.cc config/tables/own_code.cc
+    config/tables/vision.cc config/tables/wrappers.cc
     gguf/architectures.cc gguf/gguf.cc gguf/keys.cc gguf/layers.cc gguf/specs.cc adapters/c_config.cc)
   target_link_libraries(posenc_config PUBLIC posenc)
   target_include_directories(posenc_config SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})

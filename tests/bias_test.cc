@@ -57,6 +57,7 @@ TEST_CASE("A bias that makes no sense is refused") {
   const MutableView table = random_values(call.memory, DType::f32, {32, 2});
   refused(Alibi::create({}).status(), kInvalid, "the number of heads is 0");
   refused(Alibi::create({.heads = 2, .max_bias = 0}).status(), kInvalid, "max_bias is 0");
+  refused(Alibi::create({.heads = 2, .scale = 0}).status(), kInvalid, "scale is 0");
   refused(T5Bias::create({}).status(), kInvalid, "table has 0 dimensions");
   refused(T5Bias::create({.table = table, .max_distance = 16}).status(), kInvalid, "max_distance is 16");
   refused(T5Bias::create({.table = slice(table, 0, 0, 3), .bidirectional = true}).status(), kInvalid, "buckets is 3");

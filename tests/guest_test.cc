@@ -116,7 +116,7 @@ TEST_CASE("Whichever allocation fails in a create, C gets a status") {
       [&] { return posenc_sinusoid_preset("mae", 8, &sinusoid_spec); },
       [&] { return posenc_sinusoid_create(&sinusoid_spec, &sinusoid); },
       [&] { return posenc_rotary_create(&rotary_spec, &rotary); },
-      [&] { return posenc_alibi_create(3, 8, &alibi); },
+      [&] { return posenc_alibi_create(3, 8, 1, &alibi); },
       [&] { return posenc_t5_bias_create(&table, 128, 0, &t5); },
       [&] { return posenc_rotary_from_config(kConfig.data(), kConfig.size(), -1, 0, nullptr, &configured); },
       [&] {

@@ -18,6 +18,7 @@ inline constexpr int64_t kMaxBiasPosition = (int64_t{1} << 30) - 1;
 struct AlibiSpec {
   int64_t heads = 0;
   double max_bias = 8;  // the least slope is 2^-max_bias; MPT's alibi_bias_max
+  double scale = 1;     // multiplies every slope; Falcon's is 1 / sqrt(head size)
 };
 
 // bias = table[the bucket of (key position - query position)][head].

@@ -206,7 +206,7 @@ POSENC_API double posenc_query_scale_at(posenc_query_scale scale, int64_t positi
 POSENC_API posenc_status posenc_rotary_from_config(const char* json, size_t bytes, int64_t layer, int64_t length,
                                                    const char* family, posenc_rotary** rotary);
 
-POSENC_API posenc_status posenc_alibi_create(int64_t heads, double max_bias, posenc_bias** bias);
+POSENC_API posenc_status posenc_alibi_create(int64_t heads, double max_bias, double scale, posenc_bias** bias);
 POSENC_API posenc_status posenc_t5_bias_create(const posenc_view* table, int64_t max_distance, int32_t bidirectional,
                                                posenc_bias** bias);
 POSENC_API void posenc_bias_destroy(posenc_bias* bias);

@@ -27,7 +27,7 @@ POSENC_API Result<RotarySpec> parse_rotary_config(std::string_view json, const C
 struct LayerGroup {
   std::vector<int64_t> layers;
   std::optional<RotarySpec> spec;       // empty: no rotation
-  std::vector<std::string> notes = {};  // a sentence for each key on which transformers would differ
+  std::vector<std::string> notes = {};  // sentences on where transformers would differ, and on what no spec says
 };
 
 // Every layer, or the one asked for, grouped by those that agree.
@@ -37,11 +37,11 @@ POSENC_API Result<std::vector<LayerGroup>> parse_rotary_layers(std::string_view 
 struct FamilyInfo {
   std::string model_type;
   Pairing pairing;
-  double base;  // 0 for a model that wraps any of the others
+  double base;  // 0 for a model that wraps another, or that has no rotation
   std::string notes;
 };
 
-// The model types that the reader knows, with their defaults.
+// The model types that the reader knows, with their defaults. One whose keys choose its encoding comes more than once.
 POSENC_API std::vector<FamilyInfo> config_families();
 
 }  // namespace posenc

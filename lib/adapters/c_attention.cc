@@ -5,10 +5,10 @@
 using namespace posenc;
 using namespace posenc::c;
 
-posenc_status posenc_alibi_create(int64_t heads, double max_bias, posenc_bias** bias) {
+posenc_status posenc_alibi_create(int64_t heads, double max_bias, double scale, posenc_bias** bias) {
   POSENC_NEED(bias);
-  return to_c(
-      detail::or_out_of_memory([&] { return hand_over(Alibi::create({.heads = heads, .max_bias = max_bias}), bias); }));
+  return to_c(detail::or_out_of_memory(
+      [&] { return hand_over(Alibi::create({.heads = heads, .max_bias = max_bias, .scale = scale}), bias); }));
 }
 
 posenc_status posenc_t5_bias_create(const posenc_view* table, int64_t max_distance, int32_t bidirectional,

@@ -23,42 +23,76 @@ void for_members(const Field& field, const Visit& visit) {
     if (value.kind == Kind::list) {
       if (!item.items.empty()) for_members(field.item_of_list(item), visit);
     } else if (!says_nothing(item) && !is_of_another_part(item.key)) {
-      visit(field.member(item.key));
+      const Field member = field.member(item.key);
+      const bool is_another_model = !type_in(member).empty() && !is_among(item.key, kTextModelKeys);
+      if (!is_another_model) visit(member);
     }
   }
+}
+
+// A borrowed family's leftovers say nothing of this model's code.
+Names leftovers_of(const Identity& identity) {
+  return identity.is_borrowed ? Names() : completed(*identity.row).leftovers;
+}
+
+void refuse_unknown(const Field& field, std::string_view model_type) {
+  if (field.peek()->is_flag(false) && names_an_extra(field.peek()->key)) return;
+  field.fail("is not read for " + printable(model_type) +
+                 ", yet it bears on positions; remove it only if the model ignores it",
+             StatusCode::unsupported);
 }
 
 class Auditor {
  public:
   Auditor(const Model& model, std::span<const Layer> layers, std::span<const Reading> readings)
-      : model_(model), layers_(layers), readings_(readings) {}
+      : model_(model),
+        layers_(layers),
+        readings_(readings),
+        leftovers_(leftovers_of(model.identity)),
+        parts_(parse_own(model.identity.row->parts)) {}
 
   // Inside a key that bears on positions, every key does. `type` is the layer type that the keys are about, if one.
   void check_settings(const Field& settings, bool all_bear = false, std::string_view type = {}) const {
     for_members(settings, [&](const Field& field) {
       const Value& value = *field.peek();
+      if (is_leftover(leftovers_, value) || parts_.find(value.key) != nullptr) return;
       const bool bears = all_bear || bears_on_positions(value.key);
       if (!bears || field.is_object()) {
-        const bool by_type = all_bear && model_.family.has(kSplit | kNested) && is_layer_type(value.key);
-        check_settings(field, bears, by_type ? value.key : type);
-      } else if (!value.used && !is_leftover(model_.family.model_type, value)) {
+        check_settings(field, bears, all_bear && names_a_layer_type(value.key) ? value.key : type);
+      } else if (!value.used) {
         check_unused(field, type);
       }
     });
   }
 
-  // Around text_config, an unknown key may be about any other part, and one that text_config has too is overridden.
-  void check_wrapper(const Field& settings) const {
+  // Around the text model, a known wrapper's unknown key may be about any other part, and one that the text model has
+  // too is overridden. Of an unknown wrapper neither can be said.
+  void check_wrapper(const Level& level, const Field& settings) const {
+    const Wrapper* const wrapper = level.wrapper;
     for_members(settings, [&](const Field& field) {
       const Value& value = *field.peek();
-      if (is_among(value.key, "rope_parameters rope_scaling")) return check_wrapper(field);
-      const Repeat* repeat = find_repeat(value.key);
-      if (repeat != nullptr && !is_in_text_config(value.key) && !agrees(*repeat, value, {}))
-        field.fail("would be ignored by this model's code; move it into text_config");
+      if (wrapper != nullptr && is_leftover(wrapper->leftovers, value)) return;
+      if (is_among(value.key, "rope_parameters rope_scaling")) return check_wrapper(level, field);
+      const bool bears = bears_on_positions(value.key) || &settings != &level.settings.self();
+      const bool is_overridden =
+          wrapper != nullptr && wrapper->flat != Flat::overriding && is_in_text_config(value.key);
+      if (const Repeat* repeat = bears ? find_repeat(value.key) : nullptr) {
+        if (!is_overridden && !agrees(*repeat, value, {}))
+          field.fail("would be ignored by this model's code; move it into " + model_.file.self().name());
+      } else if (bears && wrapper == nullptr) {
+        refuse_unknown(field, level.model_type);
+      }
     });
   }
 
  private:
+  bool names_a_layer_type(std::string_view key) const {
+    const LayerTypes& types = model_.family.types;
+    return model_.family.has_parameters_by_type() &&
+           (is_among(key, types.full_names) || is_among(key, types.other_names) ||
+            is_among(key, types.parameter_names));
+  }
+
   bool is_in_text_config(std::string_view key) const {
     return model_.file[key] || model_.file["rope_scaling"].member(key) || model_.file["rope_parameters"].member(key);
   }
@@ -67,24 +101,23 @@ class Auditor {
     const Value& value = *field.peek();
     const Repeat* repeat = find_repeat(value.key);
     const LayerRepeat* of_layers = find_layer_repeat(value.key);
-    const std::string family = model_.family.model_type;
+    const std::string family(model_.identity.model_type);
     if (repeat != nullptr || of_layers != nullptr) {
       if (repeat != nullptr ? agrees(*repeat, value, type) : of_layers->agrees(value, layers_)) return;
       const bool lacks_type = value.key == "factor" && readings_[0].spec.scaling.schedule == Schedule::none;
       field.fail("would be ignored: it is " + describe(&value) +
                  (lacks_type ? ", but no schedule is in use; name one in rope_type beside it, or remove it"
                              : ", which is not what " + family + " uses here; make the two agree, or remove it"));
-    } else if (!(value.is_flag(false) && names_an_extra(value.key))) {
-      field.fail("is not read for " + family + ", yet it bears on positions; remove it only if the model ignores it",
-                 StatusCode::unsupported);
+    } else {
+      refuse_unknown(field, family);
     }
   }
 
   // Whether the value holds for every layer that it is about.
   bool agrees(const Repeat& repeat, const Value& value, std::string_view type) const {
-    const bool by_type = model_.family.has(kSplit | kNested);
+    const bool by_type = model_.family.has_parameters_by_type();
     const bool has_full = std::ranges::any_of(readings_, [](const Reading& each) { return each.layer.full; });
-    const auto is_about = [&](const Layer& layer) {
+    const auto is_about = [&](const LayerKind& layer) {
       if (!type.empty()) return layer.type == type;
       return !by_type || (repeat.is_of_sliding_layers ? !layer.full : layer.full || !has_full);
     };
@@ -95,40 +128,65 @@ class Auditor {
   const Model& model_;
   std::span<const Layer> layers_;
   std::span<const Reading> readings_;
+  Names leftovers_;
+  Value parts_;
 };
 
-void check_without_rotary(const Field& settings, std::string_view model_type, bool is_switched_off) {
+// `is_switched_off`: the model has a rotation, and the file turns it off, so its settings may stay.
+void check_without_rotary(const Field& settings, std::string_view model_type, Names leftovers, bool is_switched_off) {
   for_members(settings, [&](const Field& field) { is_switched_off |= switch_of(*field.peek()) == Switch::off; });
   for_members(settings, [&](const Field& field) {
     const Value& value = *field.peek();
-    const bool is_setting = names_rotation(value.key) && !value.is_flag(false) && !value.is(0);
     const bool is_on = bears_on_positions(value.key) && switch_of(value) == Switch::on;
-    if (is_on || (is_setting && !is_switched_off && !is_leftover(model_type, value))) {
+    if (!is_on && is_leftover(leftovers, value)) return;
+    const bool is_setting = names_rotation(value.key) && !value.is_flag(false) && !value.is(0);
+    if (is_on || (is_setting && !is_switched_off)) {
       field.fail("is not read: it speaks of a rotation, and " + std::string(model_type) +
                      " has none here; if the model has code of its own, name a family that rotates as it does",
                  StatusCode::unsupported);
     }
-    check_without_rotary(field, model_type, is_switched_off);
+    check_without_rotary(field, model_type, leftovers, is_switched_off);
+  });
+}
+
+// The keys of a rotation that is off have been checked.
+void check_other_encodings(const Field& settings, const Model& model, Names leftovers) {
+  for_members(settings, [&](const Field& field) {
+    const Value& value = *field.peek();
+    if (value.used || names_rotation(value.key) || is_leftover(leftovers, value)) return;
+    if (!bears_on_positions(value.key)) return check_other_encodings(field, model, leftovers);
+    if (!names_encoding_of(model.family, value)) refuse_unknown(field, model.identity.model_type);
   });
 }
 
 }  // namespace
 
-void audit(const Model& model, const Object& file, std::span<const Layer> layers, std::span<const Reading> readings) {
+bool is_leftover(Names leftovers, const Value& value) {
+  const std::string setting = value.key + "=" + (value.kind == Kind::text ? value.text : describe(&value));
+  return is_among(value.key, leftovers) || is_among(setting, leftovers);
+}
+
+void audit_rotary(const Model& model, std::span<const Layer> layers, std::span<const Reading> readings) {
   if (readings.empty()) {
     // A borrowed family's default, that no layer rotates, is no evidence about this model.
-    const bool by_default = model.is_borrowed && !model.file[model.family.layers.gate];
-    if (by_default || !is_gate_open(model.family, model.file))
-      audit_without_rotary(model.file, model.family.model_type, !by_default);
+    if (model.identity.is_borrowed || model.family.encoding != Encoding::rotary) audit_without_rotary(model.identity);
     return;
   }
   const Auditor auditor(model, layers, readings);
   auditor.check_settings(model.file.self());
-  if (model.is_nested) auditor.check_wrapper(file.self());
+  for (const Level& level : model.identity.levels) {
+    if (level.settings.self().peek() != model.file.self().peek()) auditor.check_wrapper(level, level.settings.self());
+  }
 }
 
-void audit_without_rotary(const Object& settings, std::string_view model_type, bool is_switched_off) {
-  if (settings.self()) check_without_rotary(settings.self(), model_type, is_switched_off);
+void audit_without_rotary(const Identity& identity) {
+  check_without_rotary(identity.settings.self(), identity.model_type, leftovers_of(identity),
+                       switches_rotation_off(identity));
+}
+
+void audit_other_encodings(const Model& model) {
+  if (model.family.encoding != Encoding::other)
+    check_other_encodings(model.file.self(), model, leftovers_of(model.identity));
 }
 
 }  // namespace posenc::config

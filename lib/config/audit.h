@@ -5,15 +5,19 @@
 
 #include <span>
 
-#include "config/model.h"
+#include "config/rotary.h"
 
 namespace posenc::config {
 
-// `readings` has each kind of rotating layer once. `file` holds the model's settings, or is them.
-void audit(const Model& model, const Object& file, std::span<const Layer> layers, std::span<const Reading> readings);
+// `readings` has each kind of rotating layer once.
+void audit_rotary(const Model& model, std::span<const Layer> layers, std::span<const Reading> readings);
 
-// Refuses a file whose keys cast doubt on "no rotary encoding". `is_switched_off`: the model has a rotation, and the
-// file turns it off, so its settings may stay.
-void audit_without_rotary(const Object& settings, std::string_view model_type, bool is_switched_off);
+// Refuses a file whose keys cast doubt on "no rotary encoding".
+void audit_without_rotary(const Identity& identity);
+
+// The rest of the keys, in a model without rotation.
+void audit_other_encodings(const Model& model);
+
+bool is_leftover(Names leftovers, const Value& value);
 
 }  // namespace posenc::config

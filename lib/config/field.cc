@@ -18,6 +18,11 @@ void Field::fail(const std::string& complaint, StatusCode code) const {
   *status_ = Status(code, (name + " " + complaint).c_str());
 }
 
+void Field::fail(const Status& refusal) const {
+  if (failed()) return;
+  *status_ = refusal.code() == StatusCode::out_of_memory ? refusal : Status(StatusCode::bad_config, refusal.message());
+}
+
 void Field::expected(const std::string& what) const { fail("is " + describe(value_) + "; it must be " + what); }
 
 Field Field::member(std::string_view key) const {

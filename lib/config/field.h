@@ -21,11 +21,13 @@ class Field {
   bool is_text() const { return is(Value::Kind::text); }
   bool is_number() const { return is(Value::Kind::number); }
   bool is_object() const { return is(Value::Kind::object); }
+  bool is_list() const { return is(Value::Kind::list); }
   const std::string& name() const { return name_; }
   const Value* peek() const { return value_; }  // without using it
   bool failed() const { return !status_->ok(); }
 
   Field absent() const { return {nullptr, name_, *status_}; }
+  Field with_value(const Value* other) const { return {other, name_, *status_}; }
   // This field if it is present, and otherwise that one.
   Field or_else(const Field& other) const { return *this || !other ? *this : other; }
   Field member(std::string_view key) const;
@@ -46,7 +48,11 @@ class Field {
 
   // Accepts a key that has no effect in any engine, because another key overrides it.
   void pass_over() const { use(Value::Kind::null); }
+  void pass_over_if(double repeated) const {
+    if (value_ != nullptr && value_->is(repeated)) pass_over();
+  }
   void fail(const std::string& complaint, StatusCode code = StatusCode::bad_config) const;
+  void fail(const Status& refusal) const;  // of a spec that was read
 
  private:
   friend class Object;

@@ -1,9 +1,11 @@
 #pragma once
 
-// What the config and GGUF readers share in answering with groups of layers.
+// What the readers share in answering with groups of layers.
 
+#include <algorithm>
 #include <tuple>
 
+#include "config/keys.h"
 #include "config/model.h"
 #include "posenc/config.h"
 
@@ -25,11 +27,31 @@ inline Status check_layer(std::optional<int64_t> layer, int64_t count) {
 inline bool agree(const std::optional<RotarySpec>& a, const std::optional<RotarySpec>& b) {
   const auto fields = [](const RotarySpec& r) {
     const Scaling& s = r.scaling;
-    return std::tie(r.head_dim, r.rotary_dim, r.base, r.divisors, s.schedule, s.factor, s.original_length,
-                    s.attention_factor, s.beta_fast, s.beta_slow, s.truncate, s.mscale, s.mscale_all_dim,
-                    s.low_freq_factor, s.high_freq_factor, s.short_factors, s.long_factors, s.fraction);
+    return std::tie(r.head_dim, r.rotary_dim, r.base, r.frequencies, r.divisors, r.axes.sections, r.axes.pair_axes,
+                    s.schedule, s.factor, s.original_length, s.attention_factor, s.beta_fast, s.beta_slow, s.truncate,
+                    s.mscale, s.mscale_all_dim, s.low_freq_factor, s.high_freq_factor, s.short_factors, s.long_factors,
+                    s.fraction);
   };
   return a && b ? fields(*a) == fields(*b) : a.has_value() == b.has_value();
+}
+
+inline void add_once(std::vector<std::string>& sentences, const std::string& sentence) {
+  if (std::ranges::count(sentences, sentence) == 0) sentences.push_back(sentence);
+}
+
+// Parses the file, and returns what read() makes of it, unless that failed. Nothing is thrown.
+template <class Answer>
+Result<Answer> read_file(std::string_view json, const ConfigOptions& options,
+                         Answer (*read)(const Object&, const ConfigOptions&, Status&)) try {
+  if (const Status length = check_length(options.length); !length.ok()) return length;
+  Value tree;
+  Status status = parse(json, keep_of, tree);
+  if (!status.ok()) return status;
+  Answer answer = read(Object(Field(&tree, "", status)), options, status);
+  if (!status.ok()) return status;
+  return answer;
+} catch (const std::bad_alloc&) {
+  return Status(StatusCode::out_of_memory, "out of memory while reading the config");
 }
 
 }  // namespace posenc::config

@@ -1,59 +1,115 @@
-// Which family a file belongs to, and where it keeps its text model.
+#include "config/identify.h"
 
-#include "config/audit.h"
+#include <algorithm>
+
+#include "config/keys.h"
 #include "config/model.h"
+#include "config/quirks/quirks.h"
 
 namespace posenc::config {
 namespace {
 
-void refuse_type(const Field& type, std::string_view name, bool was_asked, const TextModel& text) {
-  const std::string is = (was_asked ? "is given as " : "is ") + in_quotes(name) + ", which ";
-  if (const Refusal* refusal = find(refusals(), name))
-    return type.fail(is + "is not supported: " + refusal->reason, StatusCode::unsupported);
-  if (has_no_rotary(name)) {
-    const Family* gated = find(families(), name);
-    audit_without_rotary(text.settings, name, gated != nullptr && text.settings[gated->layers.gate]);
-    return type.fail(is + "has no rotary encoding", StatusCode::no_rotary);
-  }
-  const Field inner = Object(text.settings["text_config"])["model_type"];
-  const bool knows_inner = inner.is_text() && find(families(), inner.text()) != nullptr;
-  type.fail(is + "is unknown; name a family to read it as" +
-                (knows_inner ? ", perhaps " + std::string(inner.text()) : " (`posenc families` lists them)"),
-            StatusCode::unsupported);
+const Wrapper* find_wrapper(std::string_view model_type) {
+  const auto all = wrappers();
+  const auto row =
+      std::ranges::find_if(all, [&](const Wrapper& each) { return is_among(model_type, each.model_types); });
+  return row == all.end() ? nullptr : &*row;
 }
 
-bool says(const Object& settings, std::string_view model_type) {
-  return settings["model_type"].is_text() && settings["model_type"].text() == model_type;
+bool is_family(std::string_view model_type) { return !rows_of(model_type).empty(); }
+
+// Where a wrapper that has no row keeps its text model: under a usual key, or as the one known model inside it.
+Field find_text_model(const Object& settings) {
+  for (const std::string_view key : split(kTextModelKeys)) {
+    if (settings[key].is_object()) return settings[key];
+  }
+  std::vector<Field> known;
+  for (const Value& member : settings.self().peek()->items) {
+    const Field field = settings[member.key];
+    const std::string_view type = type_in(field);
+    if (!names_a_stack(member.key) && (is_family(type) || find_wrapper(type) != nullptr)) known.push_back(field);
+  }
+  const bool has_own_layers = settings["num_hidden_layers"] || settings["num_layers"] || settings["n_layer"];
+  return known.size() == 1 && !has_own_layers ? known[0] : settings.self().absent();
+}
+
+// Goes into the next object on the way to the text model. Returns false at the end.
+bool descend(Identity& at, bool needs_nested) {
+  const Wrapper* wrapper = find_wrapper(at.model_type);
+  if (wrapper == nullptr && is_family(at.model_type)) return false;
+  const Field nested = wrapper != nullptr ? at.settings[wrapper->key] : find_text_model(at.settings);
+  if (!nested && (wrapper == nullptr || is_family(at.model_type))) return false;
+  at.levels.push_back({.settings = at.settings, .model_type = at.model_type, .wrapper = wrapper});
+  const std::string_view own_type = type_in(nested);
+  at.model_type = wrapper != nullptr && (wrapper->is_forced || own_type.empty()) ? wrapper->text_type : own_type;
+  if (!nested) {
+    if (wrapper->flat == Flat::never && needs_nested) nested.fail("is missing");
+    return false;
+  }
+  at.settings = Object(nested);
+  return nested.is_object();
+}
+
+bool holds(const Condition& when, const Object& settings) {
+  const Field field = look_up(settings, when.key);
+  if (!field || when.value.empty()) return when.key.empty() || field;
+  const Value wanted = parse_own(R"({"":)" + std::string(when.value) + "}").items[0];
+  const Value& given = *field.peek();
+  if (given.kind != wanted.kind)
+    field.fail("is " + describe(&given) + "; it must be a value such as " + std::string(when.value));
+  const bool is_equal = given.number == wanted.number && given.text == wanted.text;
+  if (is_equal) field.pass_over();
+  return is_equal;
+}
+
+void refuse_type(const Identity& at, bool was_asked) {
+  const Field type = at.settings["model_type"].or_else(at.settings["_class_name"]);
+  if (at.model_type.empty()) {
+    if (type) type.text();
+    return type.fail("is missing; name a family to read this file as");
+  }
+  type.fail((was_asked ? "is given as " : "is ") + in_quotes(at.model_type) +
+                ", which is unknown; name a family to read it as (`posenc families` lists them)",
+            StatusCode::unsupported);
 }
 
 }  // namespace
 
-TextModel identify(const Object& file, std::string_view asked) {
-  Field type = file["model_type"];
-  if (asked.empty() && !type) type.fail("is missing; name a family to read this file as");
-  std::string_view name = asked.empty() ? type.text() : asked;
-  TextModel text{.wrapper = find(wrappers(), name), .settings = file};
-  const Field nested = file["text_config"];
-  if (text.wrapper != nullptr && !text.wrapper->may_be_flat && !nested) nested.fail("is missing");
-  text.is_nested = nested && (text.wrapper != nullptr || !asked.empty());
-  if (text.is_nested) text.settings = Object(nested);
+std::string_view type_in(const Field& object) {
+  const Field type = object.member("model_type").or_else(object.member("_class_name"));  // the second is diffusers'
+  return type.is_text() ? type.text() : std::string_view();
+}
 
-  bool name_is_from_file = asked.empty() || says(file, asked);
-  if (text.wrapper != nullptr) {
-    type = text.settings["model_type"];
-    const bool names_itself = text.wrapper->text_type == nullptr || (text.wrapper->is_open && text.is_nested && type);
-    name = names_itself ? type.text() : text.wrapper->text_type;
-  } else if (!name_is_from_file && type.is_text()) {
-    const Wrapper* own = find(wrappers(), type.text());
-    name_is_from_file = own != nullptr && own->text_type != nullptr && !own->is_open && own->text_type == name;
+bool holds_a_stack(const Field& member) {
+  return member.is_object() && (!type_in(member).empty() || names_a_stack(member.peek()->key));
+}
+
+Identity identify(const Object& file, std::string_view asked, std::string_view given) {
+  const std::string_view own_type = !given.empty() ? given : params_type(file).value_or(type_in(file.self()));
+  const bool asks_for_wrapper = find_wrapper(asked) != nullptr;
+  Identity at{.settings = file, .model_type = asks_for_wrapper ? asked : own_type};
+  while (descend(at, asked.empty() || asks_for_wrapper)) {
   }
-  text.is_borrowed = !name_is_from_file && !says(text.settings, name);
+  if (asks_for_wrapper) {
+    at.is_borrowed = asked != own_type && at.model_type != type_in(at.settings.self());
+  } else if (!asked.empty()) {
+    at.is_borrowed = std::exchange(at.model_type, asked) != asked;
+  }
+  const std::vector<const Family*> rows = rows_of(at.model_type);
+  const auto row = std::ranges::find_if(rows, [&](const Family* each) { return holds(each->when, at.settings); });
+  if (row == rows.end()) {
+    refuse_type(at, !asked.empty() && !asks_for_wrapper);
+  } else {
+    at.row = *row;
+  }
+  return at;
+}
 
-  text.family = find(families(), name);
-  if (text.family != nullptr && text.family->has(kOwnCode) && !is_gate_open(*text.family, text.settings))
-    text.family = nullptr;  // it is the model that transformers knows by this name
-  if (text.family == nullptr) refuse_type(type, name, !asked.empty() && text.wrapper == nullptr, text);
-  return text;
+bool switches_rotation_off(const Identity& identity) {
+  const std::vector<const Family*> rows = rows_of(identity.model_type);
+  const auto rotates = [](const Family* row) { return completed(*row).encoding == Encoding::rotary; };
+  const auto is_chosen_by_file = [&](const Family* row) { return !!look_up(identity.settings, row->when.key); };
+  return std::ranges::any_of(rows, rotates) && std::ranges::any_of(rows, is_chosen_by_file);
 }
 
 }  // namespace posenc::config

@@ -150,6 +150,11 @@ const Value* Value::find(std::string_view member) const {
   return at != items.end() && at->key == member ? &*at : nullptr;
 }
 
+void Value::add_missing(const Value& other) {
+  items.insert(items.begin(), other.items.begin(), other.items.end());
+  sort_members(items);
+}
+
 Status parse(std::string_view text, Keep (*keep)(std::string_view key), Value& root) {
   if (text.size() > kMaxConfigBytes) return bad("the config is larger than the limit of 64 MiB");
   json::MemoryStream bytes(text.data(), text.size());

@@ -24,6 +24,7 @@ struct Value {
   bool is(std::string_view other) const { return kind == Kind::text && text == other; }
   bool is_flag(bool other) const { return kind == Kind::flag && (number != 0) == other; }
   const Value* find(std::string_view member) const;  // null if there is none
+  void add_missing(const Value& other);              // members of another object
 };
 
 // How much of a key's value the tree holds.

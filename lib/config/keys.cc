@@ -11,13 +11,14 @@ constexpr std::string_view kOtherPositionKeys =
     "global_head_dim hybrid_layer_pattern initial_context_length llama_4_scaling llama_4_scaling_beta long_factor "
     "max_trained_positions original_max_position_embeddings short_factor swa_head_dim";
 
-// Every other key that the reader looks up: the type, the sizes and the kinds of layer.
-constexpr std::string_view kStructureKeys =
-    "attention_head_dim attn_layer_indices attn_scale block_types cross_attention_layers default_hybrid_layers "
-    "first_k_dense_replace floor_scale full_attention_interval full_attn_idxs global_attn_every_n_layers head_dim "
-    "hidden_size kv_channels layer_types layers_block_type max_position_embeddings mlp_layer_types model_type n_embd "
-    "n_embed n_head n_layer num_attention_heads num_hidden_layers num_layers num_layers_per_stack per_layer_config "
-    "prefix_dense_sliding_window_pattern sliding_window sliding_window_pattern text_config use_long_context";
+// Every other key that the reader looks up has one of these words: the type, the sizes and the kinds of layer.
+constexpr std::string_view kStructureWords =
+    "args attention attn bidirectional block blocks causal channels class config context decoder dense depth dim embd "
+    "embed "
+    "embedding embeddings head heads hidden interleave layer layers len length local model mla name op pad patch "
+    "patches "
+    "generator multiplier "
+    "pattern positions radius ratios register replace scale second sink size type types window";
 
 // Whether a word of the key passes the test. Words are runs of ASCII letters, in lower case.
 template <class Test>
@@ -49,6 +50,21 @@ bool is_among(std::string_view name, std::string_view names) {
   return false;
 }
 
+std::vector<std::string_view> split(std::string_view names) {
+  std::vector<std::string_view> each;
+  for (size_t at = 0; at < names.size(); at += each.back().size() + 1)
+    each.push_back(names.substr(at, names.find(' ', at) - at));
+  return each;
+}
+
+bool names_a_stack(std::string_view key) {
+  return has_word(
+             key,
+             "audio codec decoder depth dit encoder image img multimodal perceiver qformer speech talker tts video "
+             "vision visual vit vq") &&
+         !has_word(key, "lora projector quantization");
+}
+
 bool names_rotation(std::string_view key) {
   // A fused kernel or a cache changes how a rotation is computed, and not its result.
   return any_word(key,
@@ -77,7 +93,8 @@ bool bears_on_positions(std::string_view key) {
 
 bool is_of_another_part(std::string_view key) {
   return has_word(key,
-                  "audio comment comments image img indexer label mm perceiver projector quantization remark remarks "
+                  "audio comment comments image img indexer label mm multimodal perceiver projector quantization "
+                  "remark remarks "
                   "speech video vision visual "
                   "vit vq") ||
          is_among(key, "auto_map compression_config task_specific_params");
@@ -85,7 +102,7 @@ bool is_of_another_part(std::string_view key) {
 
 Keep keep_of(std::string_view key) {
   if (bears_on_positions(key)) return Keep::everything;
-  return is_among(key, kStructureKeys) ? Keep::value : Keep::nothing;
+  return has_word(key, kStructureWords) || names_a_stack(key) ? Keep::value : Keep::nothing;
 }
 
 }  // namespace posenc::config

@@ -1,174 +1,134 @@
-// Which layers rotate, and which are full attention.
-
-#include <algorithm>
-#include <charconv>
+#include "config/layers.h"
 
 #include "config/keys.h"
-#include "config/model.h"
 
 namespace posenc::config {
 namespace {
 
-enum class Kind { full, sliding, other };
-
-constexpr std::string_view kFullTypes = "full_attention attention hybrid qwen_sparse_attention";
-constexpr std::string_view kSlidingTypes = "sliding_attention hybrid_sliding";
-constexpr std::string_view kTypesWithoutAttention = "linear_attention mamba conv recurrent";
-
-Kind kind_of(const Field& type) {
-  if (is_among(type.text(), kFullTypes)) return Kind::full;
-  if (is_among(type.text(), kSlidingTypes)) return Kind::sliding;
-  if (!is_layer_type(type.text())) type.fail("is an unknown layer type, " + in_quotes(type.text()));
-  return Kind::other;
+Layer layer_of_type(std::string_view type, bool full) {
+  Layer layer{{.full = full, .type = type}};
+  layer.attends = layer.full || !is_among(type, kTypesWithoutAttention);
+  return layer;
 }
 
-class LayerReader {
- public:
-  explicit LayerReader(const Model& model)
-      : model_(model), rule_(model.family.layers), types_(model["layer_types"]), is_on_(rotation_is_on()) {}
-
-  std::vector<Layer> read() {
-    std::vector<Layer> layers;
-    for (int64_t index = 0; index < model_.layer_count && !types_.failed(); ++index) layers.push_back(layer(index));
-    read_own_head_dims(layers);
+std::vector<Layer> layers_by_type(const Model& model) {
+  const LayerTypes& rule = model.family.types;
+  const Field types = model["layer_types"];
+  std::vector<Layer> layers;
+  if (rule.full == nullptr || !types) {
+    const std::string_view names[] = {split(rule.other_names)[0], split(rule.full_names)[0]};
+    for (const bool full : (rule.full == nullptr ? all_layers : rule.full)(model))
+      layers.push_back(layer_of_type(names[full ? 1 : 0], full));
     return layers;
   }
-
- private:
-  bool rotation_is_on() const {
-    if (model_.family.has(kNullBaseIsNone)) {
-      const Field own_base = Object(model_["rope_parameters"])["rope_theta"];
-      if (own_base.is_null() || (!own_base && model_["rope_theta"].is_null())) return false;
-    }
-    return is_gate_open(model_.family, model_.file);
+  // The layers that predict further tokens may have entries too.
+  const int64_t extra = types.size() - model.layer_count();
+  if (extra != 0 && extra != model["num_nextn_predict_layers"].integer_or(0, 0, kMaxLayers))
+    types.fail("must have an entry for each of the " + std::to_string(model.layer_count()) + " layers");
+  for (int64_t index = 0; index < model.layer_count(); ++index) {
+    layers.push_back(layer_of_type(types[index].text(), is_full_type(rule, types[index])));
   }
+  return layers;
+}
 
-  // Whether the family's list of layers holds this one. The list is read once.
-  bool is_listed(int64_t index) {
-    if (listed_.empty()) {
-      listed_.resize(static_cast<size_t>(model_.layer_count));
-      const Field list = model_[rule_.key];
-      for (int64_t i = 0; i < list.size(); ++i) {
-        if (const int64_t at = list[i].integer(0, kMaxLength); at < model_.layer_count) listed_[at] = true;
-      }
-    }
-    return listed_[index];
+void check_borrowed_types(const Model& model, std::span<const Layer> layers) {
+  const Field types = model["layer_types"];
+  for (int64_t index = 0; types && index < std::ssize(layers); ++index) {
+    if (layers[index].rotates && types[index].is_text() && is_among(types[index].text(), kTypesWithoutAttention))
+      types[index].fail("would be ignored: it is a layer without attention, which the named family does not have");
   }
+}
 
-  bool ends_period(int64_t index) const {
-    return (index + 1) % model_[rule_.key].integer_or(rule_.period, 1, kMaxLength) == 0;
+bool is_causal(const Model& model) {
+  switch (model.family.attention) {
+    case Attention::causal: return model["is_causal"].flag_or(true);
+    case Attention::causal_if_decoder: return model["is_decoder"].flag_or(false);
+    case Attention::bidirectional: break;
   }
-
-  int64_t dense_layers() const { return model_["first_k_dense_replace"].integer_or(0, 0, kMaxLength); }
-  int64_t dense_period() const { return model_["prefix_dense_sliding_window_pattern"].integer_or(1, 1, kMaxLength); }
-
-  bool is_full_by_default(int64_t index) {
-    if (rule_.rotating == Rotating::sliding_or_dense)
-      return index < dense_layers() ? (index + 1) % dense_period() == 0 : ends_period(index - dense_layers());
-    const Field list = model_[rule_.key];
-    switch (rule_.pattern) {
-      case Pattern::every: return true;
-      case Pattern::none: return false;
-      case Pattern::first_of_period: return ends_period(index - 1);
-      case Pattern::last_and_layer_0: return index == 0 || ends_period(index);
-      case Pattern::listed: return !list || is_listed(index);
-      case Pattern::cyclic: return kind_of(list[index % std::max<int64_t>(list.size(), 1)]) == Kind::full;
-      case Pattern::required: return types_.size() == 0;
-      default: break;
-    }
-    // A model that rotates only its full layers has at least one.
-    const bool lone_full =
-        model_.family.has(kNullBaseIsNone) && model_.layer_count < rule_.period && index == model_.layer_count - 1;
-    return lone_full || ends_period(index);
-  }
-
-  bool is_flagged(int64_t index) const {
-    const Field flags = model_["no_rope_layers"];
-    if (!flags || flags.size() == 0) return !ends_period(index);
-    model_[rule_.key].pass_over();
-    return flags[index].integer(0, 1) == 1;
-  }
-
-  double own_base(int64_t index) const {
-    const Field bases = model_["layer_rope_theta"];
-    if (rule_.rotating != Rotating::own_base || !bases) return 0;
-    return bases[index] ? bases[index].not_negative_or(1) : bases[index].positive();
-  }
-
-  bool rotates(int64_t index, Kind kind) {
-    switch (rule_.rotating) {
-      case Rotating::all: return true;
-      case Rotating::full: return kind == Kind::full;
-      case Rotating::sliding: return kind == Kind::sliding;
-      case Rotating::sliding_if_windowed: return kind == Kind::sliding || model_["sliding_window"].is_null();
-      case Rotating::listed: return is_listed(index);
-      case Rotating::unlisted: return !is_listed(index);
-      case Rotating::own_base: return !model_["layer_rope_theta"] || own_base(index) != 0;
-      case Rotating::flagged: return is_flagged(index);
-      case Rotating::sliding_or_dense: break;
-    }
-    const Field types = model_["mlp_layer_types"];
-    return kind == Kind::sliding ||
-           ((types ? types[index].text() == "dense" : index < dense_layers()) && dense_period() == 1);
-  }
-
-  Layer layer(int64_t index) {
-    Kind kind = Kind::full;
-    std::string_view type;
-    if (rule_.has_types() && types_ && rule_.pattern != Pattern::cyclic) {
-      if (types_.size() != model_.layer_count)
-        types_.fail("must have an entry for each of the " + std::to_string(model_.layer_count) + " layers");
-      kind = kind_of(types_[index]);
-      type = types_[index].text();
-    } else if (rule_.has_types() && !is_full_by_default(index)) {
-      kind = Kind::sliding;
-      type = "sliding_attention";
-    }
-    if (type.empty() || (rule_.pattern == Pattern::last_and_final_layer && index == model_.layer_count - 1)) {
-      kind = Kind::full;
-      type = model_.defaults["full_type"] ? model_.defaults["full_type"].text() : "full_attention";
-    }
-    const bool turns = is_on_ && rotates(index, kind);
-    if (turns && model_.is_borrowed && types_ && types_[index].is_text() &&
-        is_among(types_[index].text(), kTypesWithoutAttention)) {
-      types_[index].fail("would be ignored: it is a layer without attention, which the named family does not have");
-    }
-    return {.rotates = turns, .full = kind == Kind::full, .type = type, .base = own_base(index)};
-  }
-
-  void read_own_head_dims(std::vector<Layer>& layers) const {
-    const Object by_layer(model_["per_layer_config"]);
-    if (by_layer.empty()) return;
-    if (!model_.family.has(kGlobalHead)) return by_layer.self().fail("is not read for this model");
-    for (const Value& entry : by_layer.self().peek()->items) {
-      size_t index = layers.size();
-      std::from_chars(entry.key.data(), entry.key.data() + entry.key.size(), index);
-      if (index < layers.size())
-        layers[index].head_dim = Object(by_layer[entry.key])["head_dim"].integer_or(0, 2, kMaxChannels);
-    }
-  }
-
-  const Model& model_;
-  const Layers& rule_;
-  const Field types_;
-  const bool is_on_;
-  std::vector<bool> listed_;
-};
+  return false;
+}
 
 }  // namespace
 
-bool is_layer_type(std::string_view name) {
-  return is_among(name, kFullTypes) || is_among(name, kSlidingTypes) || is_among(name, kTypesWithoutAttention);
+std::vector<Layer> read_layers(const Model& model) {
+  const Family& family = model.family;
+  std::vector<Layer> layers = layers_by_type(model);
+  for (Layer& layer : layers) layer.rotates = layer.attends && family.encoding == Encoding::rotary;
+  if (family.quirks.after_layers != nullptr && !model.file.self().failed()) family.quirks.after_layers(model, layers);
+  if (model.identity.is_borrowed) check_borrowed_types(model, layers);
+  if (const Object by_layer(model["per_layer_config"]); !by_layer.empty() && !by_layer.self().peek()->used)
+    by_layer.self().fail("is not read for this model");
+  return layers;
 }
 
-bool is_gate_open(const Family& family, const Object& settings) {
-  const std::string_view open = family.layers.open;
-  if (open.empty()) return true;
-  const Field gate = settings[family.layers.gate];
-  if (open == "true" || open == "false") return gate.flag_or(false) == (open == "true");
-  return gate && gate.text() == open;
+int64_t sliding_window(const Model& model) {
+  const Window& rule = model.family.window;
+  if (rule.in == Windowed::no_layer || model.in_file("sliding_window").is_null()) return 0;
+  if (rule.needs_switch && !model["use_sliding_window"].flag_or(false)) return 0;
+  return model["sliding_window"].integer_or(rule.size, 1, kMaxLength);
 }
 
-std::vector<Layer> read_layers(const Model& model) { return LayerReader(model).read(); }
+void read_windows(const Model& model, std::span<Layer> layers) {
+  const bool causal = is_causal(model);
+  const int64_t size = sliding_window(model);
+  for (Layer& layer : layers) {
+    layer.causal = causal;
+    // A causal window counts the query's own key. One that looks both ways gives a distance.
+    if (size != 0 && (!layer.full || model.family.window.in == Windowed::every_layer))
+      layer.window = causal ? size : size + 1;
+  }
+  if (model.family.quirks.after_windows != nullptr) model.family.quirks.after_windows(model, layers);
+}
+
+bool is_full_type(const LayerTypes& rule, const Field& type) {
+  const bool full = is_among(type.text(), rule.full_names);
+  if (!full && !is_among(type.text(), rule.other_names))
+    type.fail("is an unknown layer type, " + in_quotes(type.text()));
+  return full;
+}
+
+std::vector<bool> layers_in(const Model& model, const Field& list, int64_t first) {
+  std::vector<bool> found = no_layers(model);
+  for (int64_t i = 0; i < list.size(); ++i) {
+    if (const int64_t at = list[i].integer(first, kMaxLength) - first; at < model.layer_count()) found[at] = true;
+  }
+  return found;
+}
+
+int64_t period_of(const Model& model) {
+  return model[model.family.types.key].integer_or(model.family.types.period, 1, kMaxLength);
+}
+
+std::vector<bool> all_layers(const Model& model) {
+  return layers_where(model, [](int64_t) { return true; });
+}
+
+std::vector<bool> no_layers(const Model& model) {
+  return layers_where(model, [](int64_t) { return false; });
+}
+
+std::vector<bool> last_of_period(const Model& model) {
+  return layers_where(model, [period = period_of(model)](int64_t index) { return (index + 1) % period == 0; });
+}
+
+std::vector<bool> first_of_period(const Model& model) {
+  return layers_where(model, [period = period_of(model)](int64_t index) { return index % period == 0; });
+}
+
+std::vector<bool> listed(const Model& model) {
+  const Field list = model[model.family.types.key];
+  return list ? layers_in(model, list) : all_layers(model);
+}
+
+std::vector<bool> unlisted(const Model& model) {
+  std::vector<bool> layers = listed(model);
+  layers.flip();
+  return layers;
+}
+
+std::vector<bool> types_required(const Model& model) {
+  model["layer_types"].size();
+  return all_layers(model);
+}
 
 }  // namespace posenc::config

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "config/families.h"
-#include "config/field.h"
+#include "config/identify.h"
 #include "posenc/config.h"
 
 namespace posenc::config {
@@ -9,70 +8,46 @@ namespace posenc::config {
 inline constexpr int64_t kMaxLength = int64_t{1} << 31;
 inline constexpr int64_t kMaxLayers = 4096;  // far above any model's, and a bound on the work for a small file
 
-// Where a file describes its text model, and as what.
-struct TextModel {
-  const Family* family = nullptr;    // null after a failure
-  const Wrapper* wrapper = nullptr;  // null for a text model alone
-  Object settings;
-  bool is_nested = false;    // the settings are not the whole file
-  bool is_borrowed = false;  // the caller named a family that is not the file's own
-};
+// Of a table's JSON, which may be empty.
+Value parse_own(std::string_view json);
 
-// `asked` is the family that the caller named, if any.
-TextModel identify(const Object& file, std::string_view asked);
+// Dots in the key lead into objects. An empty key is absent.
+Field look_up(const Object& settings, std::string_view key);
 
-// A text model's keys, seen through its family's names and defaults.
+// One stack's keys, seen through its family's names and defaults.
 class Model {
  public:
-  Model(const TextModel& text, Status& status);
+  Model(const Identity& which, bool as_encoder = false);
+  Model(const Model&) = delete;  // its fields point into it
 
   // The family's default where the file has no value.
-  Field operator[](std::string_view key) const { return in_file(key).or_else(defaults[key]); }
+  Field operator[](std::string_view key) const { return in_file(key).or_else(default_of(key)); }
   Field in_file(std::string_view key) const;
+  Field default_of(std::string_view key) const { return file.self().with_value(&defaults_).member(key); }
 
-  // A size of the model. One model's sizes say nothing of another's, so a borrowed family has no default.
+  // One model's sizes say nothing of another's, so a borrowed family has no defaults for them.
+  bool has_default_sizes() const {
+    return !identity.is_borrowed && (family.source == Source::transformers || identity.row->sizes.layers != 0);
+  }
   int64_t size(std::string_view key, int64_t by_default, int64_t least, int64_t most) const;
+  int64_t hidden_size() const { return size("hidden_size", family.sizes.hidden, 1, kMaxLength); }
+  int64_t heads() const { return size("num_attention_heads", family.sizes.heads, 1, kMaxLength); }
+  int64_t max_positions() const { return size("max_position_embeddings", family.sizes.length, 1, kMaxLength); }
+  int64_t layer_count() const { return layer_count_; }
 
-  const Family& family;
-  const Wrapper* const wrapper;
-  const bool is_nested;
-  const bool is_borrowed;
+  const Identity& identity;
+  const Object& file;
+  const bool is_encoder;
+  const Family family;
 
  private:
-  Value defaults_tree_;
-  Value names_tree_;
-
- public:
-  const Object file;
-  const Object defaults;
-  const Object names;
-  const int64_t layer_count;
+  Value defaults_;
+  Value names_;
+  int64_t layer_count_ = 0;
 };
 
-struct Layer {
-  bool rotates;
-  bool full;              // attention, as against sliding
-  std::string_view type;  // its key in rope_parameters
-  int64_t head_dim = 0;   // where the file gives this layer one of its own
-  double base = 0;        // likewise
-
-  auto operator<=>(const Layer&) const = default;
-};
-
-std::vector<Layer> read_layers(const Model& model);
-bool is_layer_type(std::string_view name);
-
-// Whether the key that turns a family's rotation on or off, if it has one, leaves it on.
-bool is_gate_open(const Family& family, const Object& settings);
-
-// What the file says of one kind of rotating layer.
-struct Reading {
-  Layer layer;
-  RotarySpec spec = {};
-  std::vector<std::string> notes = {};     // where transformers would differ
-  std::optional<Field> needs_length = {};  // the key that asks for a length, when the caller gave none
-};
-
-Reading read_spec(const Model& model, const Layer& layer, std::optional<int64_t> length);
+// What the tables say of the model and its wrappers, as sentences.
+std::vector<std::string> notes_on(const Model& model);
+std::vector<std::string> left_out_of(const Model& model);
 
 }  // namespace posenc::config

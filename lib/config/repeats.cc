@@ -70,7 +70,8 @@ bool is_mscale(const Value& value, const Spec& spec, double used) {
 }
 
 constexpr Repeat kRepeats[] = {
-    {"global_rope_theta rope_base rope_embedding_base rope_freq_base rope_theta rotary_base rotary_emb_base "
+    {"compress_rope_theta global_rope_theta rope_base rope_embedding_base rope_freq_base rope_theta rotary_base "
+     "rotary_emb_base "
      "rotary_embedding_base rotary_theta theta",
      [](const Value& v, const Spec& s) { return v.is(s.base); }},
     {.keys = "local_rope_theta rope_local_base_freq swa_rope_theta swa_rotary_base",
@@ -168,6 +169,12 @@ const Row* row_of(std::span<const Row> table, std::string_view key) {
 
 const Repeat* find_repeat(std::string_view key) { return row_of<Repeat>(kRepeats, key); }
 const LayerRepeat* find_layer_repeat(std::string_view key) { return row_of<LayerRepeat>(kLayerRepeats, key); }
+
+bool names_encoding_of(const Family& family, const Value& value) {
+  if (!is_among(value.key, kSchemeKeys)) return false;
+  if (family.encoding == Encoding::alibi) return value.is("alibi");
+  return family.input.value_or(Input()).kind == Input::none ? value.is("nope") : value.is("absolute");
+}
 
 Switch switch_of(const Value& value) {
   if (value.kind == Kind::text && names_rotation(value.text)) return Switch::on;

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "config/model.h"
+#include "config/layers.h"
 
 namespace posenc::config {
 
@@ -28,5 +28,8 @@ const LayerRepeat* find_layer_repeat(std::string_view key);
 // What a key says on whether the model rotates at all.
 enum class Switch { silent, on, off };
 Switch switch_of(const Value& value);
+
+// Whether a key such as position_embedding_type names what a family without rotation has.
+bool names_encoding_of(const Family& family, const Value& value);
 
 }  // namespace posenc::config

@@ -13,7 +13,7 @@ namespace detail {
 double alibi_slope(const AlibiSpec& spec, int64_t head) {
   const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(spec.heads)));
   const int64_t half_steps = head < power ? 2 * (head + 1) : 2 * (head - power) + 1;
-  return std::exp2(-spec.max_bias * static_cast<double>(half_steps) / static_cast<double>(2 * power));
+  return spec.scale * std::exp2(-spec.max_bias * static_cast<double>(half_steps) / static_cast<double>(2 * power));
 }
 
 namespace {
@@ -39,8 +39,10 @@ int64_t t5_bucket(const T5Spec& spec, int64_t all_buckets, int64_t distance) {
 }
 
 bool build(Status& status, const AlibiSpec& spec, BiasData& data) {
-  if (!check_heads(status, spec.heads) || !require(status, std::isfinite(spec.max_bias) && spec.max_bias > 0,
-                                                   "max_bias", spec.max_bias, "finite and positive"))
+  if (!check_heads(status, spec.heads) ||
+      !require(status, std::isfinite(spec.max_bias) && spec.max_bias > 0, "max_bias", spec.max_bias,
+               "finite and positive") ||
+      !require(status, spec.scale > 0 && spec.scale <= 1, "scale", spec.scale, "in (0, 1]"))
     return false;
   data.spec = spec;
   data.heads = spec.heads;

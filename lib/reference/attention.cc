@@ -32,10 +32,10 @@ class Bias {
   // `distance` is the key's position less the query's.
   Bounded at(int64_t head, double distance) const {
     if (t5() != nullptr) return {table_(bucket(distance), head), 0};
-    const auto& [heads, max_bias] = std::get<AlibiSpec>(spec_);
+    const auto& [heads, max_bias, scale] = std::get<AlibiSpec>(spec_);
     const double power = std::exp2(std::floor(std::log2(static_cast<double>(heads))));
     const auto h = static_cast<double>(head);
-    const double slope = std::pow(2, -max_bias * (h < power ? h + 1 : h - power + 0.5) / power);
+    const double slope = scale * std::pow(2, -max_bias * (h < power ? h + 1 : h - power + 0.5) / power);
     return {-slope * std::abs(distance), 3 * kUnit * slope * std::abs(distance)};
   }
 

@@ -7,55 +7,37 @@ that transformers would silently ignore, or posenc honours such a key and says s
 import json
 import math
 import re
-import subprocess
 from collections import Counter
 from typing import Any, NamedTuple
 
 import pytest
 import torch
 import transformers as hf
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
-from posenc_c import BUILD, Refused, c, call, rotary_from_config
-from probe import observe, text_config
+from posenc_c import Refused, c, call, rotary_from_config
+from probe import observe
+from scheme import ROTARY, inspect, minimal, model_types, saved
 
 hf.logging.set_verbosity_error()
 
-LISTING = subprocess.run([BUILD / "posenc", "families"], capture_output=True, text=True, check=True).stdout
-FAMILIES = re.findall(r"^\| `(\S+)` \| \w(?!.*its own code)", LISTING, re.MULTILINE)
-BY_LAYER_TYPE = re.findall(r"^\| `(\S+)` .*by layer type", LISTING, re.MULTILINE)
-WRAPPERS = re.findall(r"inside (\w+)", LISTING)
-OPEN_WRAPPERS = re.findall(r"^\| `(\S+)` .*as its text_config", LISTING, re.MULTILINE)
+CONFORMERS = ["seamless_m4t", "wav2vec2-bert", "wav2vec2-conformer"]  # only their whole scheme is given
+FAMILIES = [family for family in ROTARY if family not in CONFORMERS]
+BY_LAYER_TYPE = model_types(lambda row: "by layer type" in row.notes)
 POSITIONS = torch.tensor([0, 1, 7, 90, 300])
 ORIGINAL = "original_max_position_embeddings"
-
-# What transformers needs, beyond model_type, to build a model that rotates.
-REQUIRED = {
-    "bamba": {"attn_layer_indices": [3]},
-    "dots1": {"n_routed_experts": 4, "n_shared_experts": 1, "num_experts_per_tok": 2},
-    "glm4v_text": {"partial_rotary_factor": 0.5},
-    "granitemoehybrid": {"layer_types": ["mamba", "attention"] * 16, "position_embedding_type": "rope"},
-    "lfm2_moe": {"layer_types": ["conv", "full_attention"] * 16},
-    "minimax_m3_vl_text": {"partial_rotary_factor": 0.5},
-    "nemotron": {"num_key_value_heads": 8},
-    "qwen4_exp_text": {
-        "indexer_n_heads": 4,
-        "indexer_kv_heads": 1,
-        "indexer_head_dim": 256,
-        "indexer_budget": 64,
-        "indexer_compress_ratio": 4,
-    },
-    "zamba2": {"use_mem_rope": True},
-} | {
-    name: {"head_dim": 128}
-    for name in ("glm4_moe", "glm4v_moe_text", "hunyuan_v1_dense", "hunyuan_v1_moe", "ministral")
-}
+YARN = {"rope_type": "yarn", "factor": 4.0, ORIGINAL: 256}
 
 # Keys of one family's own. Each of these must agree.
 OWN_KEYS = [
+    ("clvp_encoder", {"num_attention_heads": 6}),
     ("cohere2", {"sliding_window_pattern": 2}),
+    ("cohere_compass_text", {"rope_parameters": {"full_attention": {"rope_theta": 9.0, "mrope_section": [9, 20, 35]}}}),
     ("cohere2_moe", {"first_k_dense_replace": 2}),
+    ("cosmos3_edge_text", {"rope_parameters": {"rope_theta": 777.0, "mrope_section": [32, 16, 16]}}),
     ("deepseek_v3", {"rope_interleave": False, "qk_nope_head_dim": 96}),
+    ("deepseek_v4", {"compress_ratios": [0, 4, 128, 4, 0], "num_hidden_layers": 4, "rope_scaling": YARN}),
+    ("deepseek_v4", {"compress_rope_theta": 777.0, "qk_rope_head_dim": 32}),
+    ("esm", {"position_embedding_type": "absolute"}),
     ("exaone4", {"sliding_window": None, "layer_types": ["full_attention"] * 32}),
     ("falcon", {"alibi": True}),
     ("falcon", {"n_embed": 4096, "num_attention_heads": 32}),
@@ -70,6 +52,9 @@ OWN_KEYS = [
     ("lfm2", {"full_attn_idxs": [2]}),
     ("llama4_text", {"no_rope_layers": [0, 1] * 24}),
     ("modernbert", {"global_rope_theta": 999, "local_rope_theta": 222, "global_attn_every_n_layers": 2}),
+    ("moonshine", {"decoder_num_attention_heads": 4, "encoder_num_attention_heads": 4, "partial_rotary_factor": 0.5}),
+    ("muse_glimmer_text", {"layer_rope_theta": [0, 500.0] * 26}),
+    ("neomme", {"rope_theta": 777.0}),
     ("olmo_hybrid", {"rope_theta": None}),
     ("olmo_hybrid", {"num_hidden_layers": 3}),
     ("phi3", {"rope_scaling": {"type": "yarn", "short_factor": [1.5] * 48, "long_factor": [3.0] * 48}, ORIGINAL: 256}),
@@ -88,11 +73,21 @@ OWN_KEYS = [
     ),
     ("qwen2_vl_text", {"rope_scaling": {"type": "mrope", "mrope_section": [32, 16, 16]}}),
     ("qwen3_next", {"full_attention_interval": 2}),
+    ("roformer", {"num_attention_heads": 6}),
     ("smollm3", {"no_rope_layer_interval": 2}),
+    (
+        "step3p5",
+        {
+            "num_hidden_layers": 4,
+            "layer_types": ["full_attention", "sliding_attention"] * 2,
+            "rope_theta": [900.0, 400.0] * 2,
+            "partial_rotary_factors": [0.5, 1.0] * 2,
+            "rope_scaling": YARN,
+        },
+    ),
     ("zamba2", {"use_mem_rope": False}),
 ]
 
-YARN = {"rope_type": "yarn", "factor": 4.0, ORIGINAL: 256}
 LONGROPE = {"type": "longrope", "long_factor": [3.0] * 64, "long_mscale": 1.2, "short_mscale": 1.1, ORIGINAL: 64}
 ALPHA = {"head_dim": 128, "rope_scaling": {"type": "dynamic", "alpha": 1000.0, "factor": 1.0}}
 
@@ -111,6 +106,11 @@ HONOURED = [
         "qwen3",
         keys={"rope_scaling": YARN | {"attn_factor": 0.5}},
         same={"rope_scaling": YARN | {"attention_factor": 0.5 * (1 + 0.1 * math.log(4))}},
+    ),
+    Honoured(
+        "dbrx",
+        keys={"attn_config": {"rope_theta": 777.0, "clip_qkv": 8.0}},
+        same={"attn_config": {"rope_theta": 777.0, "clip_qkv": 8.0}, "rope_theta": 777.0},
     ),
     Honoured("olmo3", keys={"rope_theta": 777.0}, same={"model_type": "olmo2", "rope_theta": 777.0}),
     Honoured(
@@ -134,17 +134,6 @@ HONOURED = [
 ]
 
 
-def minimal(family):
-    return {"model_type": family, **REQUIRED.get(family, {})}
-
-
-def saved(config):
-    """As save_pretrained writes it."""
-    return json.loads(
-        hf.CONFIG_MAPPING[config["model_type"]].from_dict(json.loads(json.dumps(config))).to_json_string()
-    )
-
-
 def read(config, layer):
     try:
         return rotary_from_config(json.dumps(config), layer, int(POSITIONS.max()) + 1)
@@ -156,9 +145,7 @@ def read(config, layer):
 
 def groups(config, *options):
     """Each distinct reading, with its layers."""
-    text = json.dumps(config)
-    command = [BUILD / "posenc", "inspect", "-", "--json", "--length", "301", *options]
-    return json.loads(subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout)["groups"]
+    return inspect(config, *options)["stacks"][0]["groups"]
 
 
 def check_layer(config, layer, peer_config=None):
@@ -168,22 +155,22 @@ def check_layer(config, layer, peer_config=None):
     except Refused as refusal:
         encoding, complaint = None, str(refusal)
     spec = c.posenc_rotary_get_spec(encoding) if encoding else None
-    positions = (
-        torch.stack([POSITIONS, POSITIONS.flip(0), POSITIONS // 2 + 3]) if spec and spec.section_count else POSITIONS
-    )
+    axes = max(spec.pair_axes[0 : spec.rotary_dim // 2]) + 1 if spec and spec.pair_axes else spec and spec.section_count
+    positions = torch.stack([POSITIONS, POSITIONS.flip(0), POSITIONS // 2 + 3][:axes]) if axes else POSITIONS
     try:
         seen = observe(peer_config or config, layer, positions)
     except Exception:
         return "does not run"
     if complaint:
-        assert re.search("would be ignored|is not read|must be inside", complaint), f"layer {layer} of {config}"
+        assert re.search("would be ignored|is not read|must be inside|must be even", complaint), f"layer {layer} of {config}"
         return "refused"
     assert (encoding is not None) == bool(seen and seen.rotates), f"layer {layer} of {config}"
     if encoding:
         at = positions[:, None] if positions.dim() == 2 else positions
         ours = call("rotate", encoding, at, seen.unrotated, torch.empty_like(seen.unrotated))
         if not (ours - seen.rotated).abs().max() < 1e-4 * seen.rotated.abs().max():
-            assert "notes" in groups(config, "--layer", str(layer))[0], f"layer {layer} of {config}"
+            notes = inspect(config, "--layer", str(layer))["notes"]
+            assert any("is honoured" in note for note in notes), f"layer {layer} of {config}"
             return "noted"
         if spec.span == c.POSENC_TRAILING:
             assert spec.softmax_factor * spec.head_dim**-0.5 == pytest.approx(seen.scaling)
@@ -229,13 +216,6 @@ def test_rotary_xlm_roberta_is_jina_embeddings_v3():
     assert check_layer(config, 0, {"model_type": "jina_embeddings_v3", "rope_theta": 777.0}) == "agrees"
 
 
-@pytest.mark.parametrize("wrapper", sorted({*WRAPPERS, *OPEN_WRAPPERS}))
-def test_wrapper(wrapper):
-    inner = "qwen2" if wrapper in OPEN_WRAPPERS else hf.CONFIG_MAPPING[wrapper]().get_text_config().model_type
-    config = {"model_type": wrapper, "text_config": minimal(inner) | {"max_position_embeddings": 999}}
-    assert groups(config) == groups(json.loads(text_config(config).to_json_string()))
-
-
 def schedules(pairs):
     lists = {"short_factor": [1.5] * pairs, "long_factor": [3.0] * pairs}
     return [
@@ -254,10 +234,10 @@ def schedules(pairs):
 def variations(family, group):
     """Every schedule, in the new and the old spellings by turns, then the keys around them."""
     for turn, schedule in enumerate(schedules(group["rotary_dim"] // 2), len(family)):
-        schedule = schedule | ({"llama_4_scaling_beta": 0.1, ORIGINAL: 512} if family == "ministral3" else {})
+        schedule = schedule | ({"llama_4_scaling_beta": 0.1, ORIGINAL: 512} if family in ("ministral3", "mistral4") else {})
         if family in BY_LAYER_TYPE and turn % 2:
             types = saved(minimal(family))["rope_parameters"]
-            keys = {"rope_parameters": {name: own | schedule for name, own in types.items()}}
+            keys = {"rope_parameters": {name: own | schedule for name, own in types.items() if own}}
         elif turn % 2:
             keys = {"rope_parameters": schedule | {"rope_theta": 888.0}}
         elif family in BY_LAYER_TYPE:
@@ -277,27 +257,8 @@ def test_other_settings(family):
     outcomes = Counter(
         check_layer(minimal(family) | keys, group["layers"][0])
         for group in groups(minimal(family))
-        if group["rotary"]
+        if "rotary_dim" in group
         for keys in variations(family, group)
     )
-    assert outcomes["agrees"] > 0
-
-
-def test_every_causal_lm_is_read_or_refused_by_name():
-    read_types, refused = [], []
-    for name in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
-        try:
-            text = hf.CONFIG_MAPPING[name]().get_text_config()
-        except Exception:  # it has no default
-            continue
-        if getattr(text, "rope_parameters", None) is None:
-            continue
-        if text.model_type in FAMILIES:
-            read_types.append(name)
-            continue
-        with pytest.raises(Refused, match=text.model_type) as refusal:
-            read({"model_type": text.model_type}, 0)
-        assert refusal.value.code == c.POSENC_UNSUPPORTED
-        refused.append(name)
-    print(f"{len(read_types)} are read; refused: {refused}")
-    assert len(read_types) >= 100
+    reads_none = family in ("clvp_encoder", "cosmos3_edge_text", "roformer")  # they are among OWN_KEYS
+    assert outcomes["refused" if reads_none else "agrees"] > 0

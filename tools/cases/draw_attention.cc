@@ -25,7 +25,9 @@ class AttentionDrawer : public Drawer {
 
   void relative_bias(int64_t heads) {
     if (dice_.one_in(2)) {
-      call_.bias = Alibi::create({.heads = heads, .max_bias = dice_.pick({8.0, 16.0})}).value();
+      call_.bias =
+          Alibi::create({.heads = heads, .max_bias = dice_.pick({8.0, 16.0}), .scale = heads % 2 == 0 ? 1 : 0.125})
+              .value();
     } else {
       call_.bias = T5Bias::create({.table = values({dice_.pick({5, 32}), heads}),
                                    .max_distance = dice_.pick({20, 128}),

@@ -108,7 +108,8 @@ std::shared_ptr<posenc_bias> to_c(const RelativeBias& bias) {
     const posenc_view table = to_c(t5->table);
     must(posenc_t5_bias_create(&table, t5->max_distance, number(t5->bidirectional), &handle));
   } else {
-    must(posenc_alibi_create(std::get<AlibiSpec>(spec).heads, std::get<AlibiSpec>(spec).max_bias, &handle));
+    const auto& alibi = std::get<AlibiSpec>(spec);
+    must(posenc_alibi_create(alibi.heads, alibi.max_bias, alibi.scale, &handle));
   }
   return {handle, posenc_bias_destroy};
 }

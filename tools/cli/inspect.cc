@@ -1,58 +1,15 @@
-#include <algorithm>
 #include <cstdio>
-#include <numbers>
+#include <map>
 
-#include "cli/commands.h"
+#include "cli/facts.h"
 #include "cli/json.h"
 #include "cli/model_file.h"
 
 namespace posenc::cli {
 namespace {
 
-constexpr const char* kPairings[] = {"half", "adjacent", "deinterleave"};
-constexpr const char* kSchedules[] = {"none", "linear", "dynamic_ntk", "ntk_alpha",
-                                      "yarn", "llama3", "longrope",    "proportional"};
-constexpr const char* kAxisLayouts[] = {"none", "sectioned", "interleaved", "ernie", "axial", "pixtral", "listed"};
-
-// Calls fact(name, value) for all that there is to say of a spec.
-template <class Fact>
-void describe(const RotarySpec& spec, const Fact& fact) {
-  const Rotary rotary = checked(Rotary::create(spec));
-  std::vector<double> wavelengths;
-  for (const double frequency : rotary.frequencies()) {
-    if (frequency != 0) wavelengths.push_back(2 * std::numbers::pi / std::abs(frequency));
-  }
-  fact("head_dim", spec.head_dim);
-  fact("rotary_dim", spec.rotary_dim);
-  fact("span", spec.span == Span::leading ? "leading" : "trailing");
-  fact("pairing", kPairings[static_cast<int>(spec.pairing)]);
-  if (spec.reversed) fact("direction", "reversed");
-  fact("base", spec.base);
-  fact("schedule", kSchedules[static_cast<int>(spec.scaling.schedule)]);
-  if (spec.scaling.schedule != Schedule::none) fact("factor", spec.scaling.factor);
-  if (spec.scaling.original_length != 0) fact("original_length", spec.scaling.original_length);
-  if (!spec.divisors.empty()) fact("largest_divisor", std::ranges::max(spec.divisors));
-  if (std::ssize(wavelengths) != spec.rotary_dim / 2) fact("turning_pairs", std::ssize(wavelengths));
-  fact("magnitude", rotary.magnitude());
-  if (!wavelengths.empty()) {
-    fact("shortest_wavelength", *std::min_element(wavelengths.begin(), wavelengths.end()));
-    fact("longest_wavelength", *std::max_element(wavelengths.begin(), wavelengths.end()));
-  }
-  if (spec.axes.layout != AxisLayout::none) {
-    fact("axes", kAxisLayouts[static_cast<int>(spec.axes.layout)]);
-    const bool listed = spec.axes.layout == AxisLayout::listed;
-    fact(listed ? "pair_axes" : "sections", listed ? spec.axes.pair_axes : spec.axes.sections);
-  }
-  if (spec.softmax_factor != 1) fact("softmax_factor", spec.softmax_factor);
-  for (const auto& [name, scale] :
-       {std::pair("query_scale", spec.query_scale), std::pair("unrotated_query_scale", spec.unrotated_query_scale)}) {
-    if (scale.beta == 0) continue;
-    fact(name + std::string("_beta"), scale.beta);
-    fact(name + std::string("_period"), scale.period);
-  }
-}
-
 std::string text_of(const char* word) { return word; }
+std::string text_of(bool flag) { return flag ? "true" : "false"; }
 std::string text_of(int64_t number) { return std::to_string(number); }
 
 std::string text_of(double number) {
@@ -72,50 +29,79 @@ std::string text_of(const std::vector<int64_t>& numbers, bool in_ranges = false)
   return text;
 }
 
+template <class Part>
+void print_section(const std::string& title, const Part& part) {
+  std::printf("%s:\n", title.c_str());
+  describe(part, [](const std::string& name, const auto& value) {
+    std::printf("  %-20s %s\n", name.c_str(), text_of(value).c_str());
+  });
+}
+
+void print_text(const PositionalScheme& scheme) {
+  for (const Stack& stack : scheme.stacks) {
+    if (!stack.model_type.empty()) {  // a GGUF file's layers come alone
+      std::printf("== %s%s%s%s\n", stack.model_type.c_str(), stack.is_encoder ? "'s encoder" : "",
+                  stack.path.empty() ? "" : ", in ", stack.path.c_str());
+      print_section("input layer", stack);
+    }
+    if (stack.patches) print_section("patches", *stack.patches);
+    for (const LayerScheme& group : stack.groups)
+      print_section((group.layers.size() == 1 ? "layer " : "layers ") + text_of(group.layers, true), group);
+  }
+  if (scheme.prompt) print_section("== prompts", *scheme.prompt);
+  for (const std::string& part : scheme.left_out) std::printf("left out: %s\n", part.c_str());
+  for (const std::string& note : scheme.notes) std::printf("note: %s\n", note.c_str());
+}
+
+void print_json(const PositionalScheme& scheme) {
+  Json json;
+  const auto fact = [&](const std::string& name, const auto& value) { json.field(name, value); };
+  const auto section = [&](const char* name, const auto& part) { json.object(name, [&] { describe(part, fact); }); };
+  json.object([&] {
+    json.list("stacks", scheme.stacks, [&](const Stack& stack) {
+      if (!stack.model_type.empty()) {
+        fact("model_type", stack.model_type);
+        fact("path", stack.path);
+        fact("is_encoder", stack.is_encoder);
+        section("input", stack);
+      }
+      if (stack.patches) section("patches", *stack.patches);
+      json.list("groups", stack.groups, [&](const LayerScheme& group) {
+        fact("layers", group.layers);
+        describe(group, fact);
+      });
+    });
+    if (scheme.prompt) section("prompt", *scheme.prompt);
+    fact("left_out", scheme.left_out);
+    fact("notes", scheme.notes);
+  });
+  std::fputs(json.text().c_str(), stdout);
+}
+
 }  // namespace
 
 int inspect(const InspectRequest& request) {
-  const Result<std::vector<LayerGroup>> read =
-      read_model(request.path, {request.layer, request.length, request.family});
-  const bool none = read.status().code() == StatusCode::no_rotary;
-  const std::vector<LayerGroup> groups = none ? std::vector<LayerGroup>() : checked(read);
-  if (request.json) {
-    Json json;
-    json.object([&] {
-      json.field("rotary", std::any_of(groups.begin(), groups.end(),
-                                       [](const LayerGroup& group) { return group.spec.has_value(); }));
-      json.list("groups", groups, [&](const LayerGroup& group) {
-        json.field("layers", group.layers);
-        json.field("rotary", group.spec.has_value());
-        if (group.spec)
-          describe(*group.spec, [&](const std::string& name, const auto& value) { json.field(name, value); });
-        if (!group.notes.empty()) json.field("notes", group.notes);
-      });
-    });
-    std::fputs(json.text().c_str(), stdout);
-    return 0;
-  }
-  if (none) std::puts(read.status().message());
-  for (const LayerGroup& group : groups) {
-    std::printf("%s %s:%s\n", group.layers.size() == 1 ? "layer" : "layers", text_of(group.layers, true).c_str(),
-                group.spec ? "" : " no rotary encoding");
-    if (group.spec)
-      describe(*group.spec, [](const std::string& name, const auto& value) {
-        std::printf("  %-20s %s\n", name.c_str(), text_of(value).c_str());
-      });
-    for (const std::string& note : group.notes) std::printf("  note: %s\n", note.c_str());
-  }
+  const ConfigOptions options{.layer = request.layer, .length = request.length, .family = request.family};
+  (request.json ? print_json : print_text)(checked(read_model(request.path, options)));
   return 0;
 }
 
+// Types that read alike share a line.
 int list_families() {
-  std::puts("| model_type | Pairing | Default base | Notes |\n|---|---|---|---|");
-  for (const FamilyInfo& family : config_families()) {
-    const bool own = family.base != 0;
-    std::printf("| `%s` | %s | %s | %s |\n", family.model_type.c_str(),
-                own ? kPairings[static_cast<int>(family.pairing)] : "", own ? text_of(family.base).c_str() : "",
-                family.notes.c_str());
+  std::vector<FamilyInfo> families = config_families();
+  std::ranges::stable_sort(families, {}, &FamilyInfo::model_type);
+  std::map<std::string, std::string> types_by_facts;
+  for (const FamilyInfo& family : families) {
+    const std::string facts = family.base != 0 ? name_of(family.pairing) + (" | " + text_of(family.base)) : " | ";
+    std::string& types = types_by_facts[facts + " | " + family.notes];
+    types.append(types.empty() ? "`" : ", `").append(family.model_type).append("`");
   }
+  std::vector<std::string> lines;
+  for (const auto& [facts, types] : types_by_facts)
+    lines.push_back(std::string("| ").append(types).append(" | ").append(facts));
+  std::ranges::sort(lines);
+  std::puts("| model_type | Pairing | Default base | Notes |\n|---|---|---|---|");
+  for (const std::string& line : lines) std::printf("%s |\n", line.c_str());
   return 0;
 }
 

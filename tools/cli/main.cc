@@ -115,7 +115,7 @@ int run(int argc, char** argv) {
   command->callback([&] { code = print_table(table); });
 
   InspectRequest config;
-  command = app.add_subcommand("inspect", "Say what rotary encoding a config.json or a GGUF file describes");
+  command = app.add_subcommand("inspect", "Say what positional encodings a config.json or a GGUF file describes");
   command
       ->add_option("config", config.path,
                    "A config.json, a GGUF file, a model's directory, or - for the standard input")

@@ -44,15 +44,44 @@ fs::path config_in(const fs::path& directory) {
   return config;
 }
 
+// Only a schedule that depends on the length makes a length necessary.
+Result<PositionalScheme> read_config(std::string_view text, ConfigOptions options) {
+  const Result<PositionalScheme> read = parse_positional_scheme(text, options);
+  if (options.length || read.status().code() != StatusCode::invalid_argument) return read;
+  options.length = 1;
+  const Result<PositionalScheme> at_start = parse_positional_scheme(text, options);
+  if (!at_start.ok()) return at_start;
+  PositionalScheme scheme = at_start.value();
+  scheme.notes.emplace_back("the schedule depends on the sequence's length; this is for a short one, so give --length");
+  return scheme;
+}
+
+[[maybe_unused]] Result<PositionalScheme> scheme_of(const Result<std::vector<LayerGroup>>& groups) {
+  PositionalScheme scheme{.left_out = {"all but the rotary encodings, as in any GGUF file"}};
+  if (groups.status().code() == StatusCode::no_rotary) {
+    scheme.notes.emplace_back(groups.status().message());
+    return scheme;
+  }
+  if (!groups.ok()) return groups.status();
+  Stack& stack = scheme.stacks.emplace_back();
+  for (const LayerGroup& group : groups.value()) {
+    stack.groups.push_back({.layers = group.layers, .rotary = group.spec});
+    for (const std::string& note : group.notes) {
+      if (std::ranges::count(scheme.notes, note) == 0) scheme.notes.push_back(note);
+    }
+  }
+  return scheme;
+}
+
 }  // namespace
 
-Result<std::vector<LayerGroup>> read_model(fs::path path, const ConfigOptions& options) {
+Result<PositionalScheme> read_model(fs::path path, const ConfigOptions& options) {
   if (std::error_code unknown; path != "-" && fs::is_directory(path, unknown)) path = config_in(path);
   const std::string name = path == "-" ? "the standard input" : path.native();
   const std::string text = path == "-" ? read_all(stdin, name) : read_all(path);
   if (is_gguf(text)) {
 #ifdef POSENC_TOOL_GGUF
-    return read_gguf_file(path == "-" ? "/dev/stdin" : path, options);
+    return scheme_of(read_gguf_file(path == "-" ? "/dev/stdin" : path, options));
 #else
     throw std::runtime_error(name +
                              " is a GGUF file, and this posenc was built without ggml, which parses those. Build it "
@@ -65,7 +94,7 @@ Result<std::vector<LayerGroup>> read_model(fs::path path, const ConfigOptions& o
     throw std::runtime_error(name + (text.empty() ? " is empty" : " does not start with the bytes GGUF") +
                              ": its download failed, or it is in another format");
   }
-  return parse_rotary_layers(text, options);
+  return read_config(text, options);
 }
 
 }  // namespace posenc::cli

@@ -1,15 +1,15 @@
 #pragma once
 
-// From the path that a user gives to the model's layers. Both throw a message for a file that cannot be read.
+// From the path that a user gives to the model's positions. Both throw a message for a file that cannot be read.
 
 #include <filesystem>
 
-#include "posenc/config.h"
+#include "posenc/scheme.h"
 
 namespace posenc::cli {
 
 // A config.json, a directory that has one, a GGUF file, or - for the standard input.
-Result<std::vector<LayerGroup>> read_model(std::filesystem::path path, const ConfigOptions& options);
+Result<PositionalScheme> read_model(std::filesystem::path path, const ConfigOptions& options);
 
 // A GGUF file, or any part of a split model. Only in a tool that is built with POSENC_TOOL_GGUF.
 Result<std::vector<LayerGroup>> read_gguf_file(const std::filesystem::path& path, const ConfigOptions& options);

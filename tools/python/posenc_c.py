@@ -71,8 +71,8 @@ def rotary_from_config(text: str, layer: int = -1, length: int = 0) -> Any:
     return _create("rotary", lambda out: c.posenc_rotary_from_config(data, len(data), layer, length, ffi.NULL, out))
 
 
-def alibi(heads: int, max_bias: float = 8) -> Any:
-    return _create("bias", lambda handle: c.posenc_alibi_create(heads, max_bias, handle))
+def alibi(heads: int, max_bias: float = 8, scale: float = 1) -> Any:
+    return _create("bias", lambda handle: c.posenc_alibi_create(heads, max_bias, scale, handle))
 
 
 def t5_bias(table: torch.Tensor, max_distance: int, bidirectional: bool) -> Any:

@@ -1,0 +1,39 @@
+#include "config/readings.h"
+
+namespace posenc::config {
+
+Readings::Readings(const Model& model, std::span<const Layer> layers, std::optional<int64_t> length)
+    : file_(model.file.self()) {
+  // Over all of a stack's distinct encodings: 256 pairs for each of the most layers. Making each takes time, and a
+  // small file could otherwise ask for thousands of the widest.
+  constexpr int64_t kMaxPairs = 256 * kMaxLayers;
+  int64_t pairs = 0;
+  for (const Layer& layer : layers) {
+    if (file_.failed()) break;
+    if (!layer.rotates || !places_.emplace(layer, all_.size()).second) continue;
+    all_.push_back(read_rotary(model, layer, length));
+    pairs += all_.back().spec.rotary_dim / 2;
+    if (pairs > kMaxPairs) {
+      model.file[layer.base != 0 ? "layer_rope_theta" : "per_layer_config"].fail(
+          "asks for distinct encodings past the limit of 1,048,576 pairs in all", StatusCode::unsupported);
+    }
+  }
+  is_checked_.resize(all_.size());
+}
+
+const Reading* Readings::checked(const Layer& layer) {
+  if (!layer.rotates || file_.failed()) return nullptr;
+  const size_t place = places_.at(layer);
+  const Reading& reading = all_[place];
+  if (is_checked_[place]) return &reading;
+  is_checked_[place] = true;
+  if (reading.needs_length) {
+    reading.needs_length->fail("is a schedule that depends on the sequence's length; give a length",
+                               StatusCode::invalid_argument);
+  } else if (const Status made = Rotary::create(reading.spec).status(); !made.ok()) {
+    file_.fail(made);
+  }
+  return &reading;
+}
+
+}  // namespace posenc::config

@@ -1,0 +1,120 @@
+// Speech models and codecs that rotate.
+
+#include "config/tables/rows.h"
+
+namespace posenc::config {
+namespace {
+
+// Without the key that asks for a rotation, they have a bias that depends on each query.
+constexpr Family rotating_conformer(Names model_type) {
+  return {.model_types = model_type,
+          .when = {.key = "position_embeddings_type", .value = R"("rotary")"},
+          .like = model_type,
+          .encoding = Encoding::rotary,
+          .left_out = "its convolutions"};
+}
+
+constexpr Family kAudio[] = {
+    {.model_types = "csm", .sizes = {.hidden = 2048, .layers = 16}, .base = 5e5},
+    {.model_types = "csm_depth_decoder_model",
+     .like = "csm",
+     .sizes = {.hidden = 1024, .heads = 8, .layers = 4, .length = 33},
+     .note = "its positions count a frame's codebooks"},
+    {.model_types = "dia_decoder", .sizes = {.hidden = 2048, .heads = 16, .layers = 18, .length = 3072, .head = 128}},
+    {.model_types = "dia_encoder",
+     .like = "eurobert",
+     .sizes = {.hidden = 1024, .heads = 16, .length = 1024, .head = 128}},
+    {.model_types = "glmasr_encoder",
+     .like = "eurobert",
+     .sizes = {.hidden = 1280, .heads = 20, .layers = 32, .length = 1500},
+     .fraction = 0.5},
+    {.model_types = "higgs_audio_v2",
+     .sizes = {.hidden = 3072, .heads = 24, .layers = 28, .head = 128},
+     .defaults = R"({"rope_parameters": {"rope_type": "llama3", "rope_theta": 5e5, "factor": 32,
+         "original_max_position_embeddings": 1024, "low_freq_factor": 0.125, "high_freq_factor": 0.5}})"},
+    {.model_types = "kyutai_speech_to_text",
+     .like = "moshi",
+     .sizes = {.hidden = 2048, .layers = 48, .length = 750},
+     .window = every_layer(375)},
+    {.model_types = "lasr_encoder",
+     .like = "eurobert",
+     .sizes = {.hidden = 512, .heads = 8, .layers = 17, .length = 10000}},
+    {.model_types = "mimi",
+     .sizes = {.hidden = 512, .heads = 8, .layers = 8, .length = 8000},
+     .window = every_layer(250)},
+    {.model_types = "moonshine",
+     .like = "moonshine_streaming",
+     .sizes = {.hidden = 288, .length = 512},
+     .fraction = 0.9,
+     .encoder = {.keys = R"({"num_hidden_layers": ["encoder_num_hidden_layers"],
+         "num_attention_heads": ["encoder_num_attention_heads"]})"},
+     .defaults = R"({"rope_parameters": null})",
+     .keys = R"({"num_hidden_layers": ["num_hidden_layers", "decoder_num_hidden_layers"],
+         "num_attention_heads": ["num_attention_heads", "decoder_num_attention_heads"]})"},
+    {.model_types = "moonshine_streaming",
+     .sizes = {.hidden = 320, .heads = 8, .layers = 6, .length = 4096},
+     .pairing = Pairing::adjacent,
+     .fraction = 1,
+     .defaults = R"({"rope_parameters": {"rope_theta": 1e4, "partial_rotary_factor": 0.8}})"},
+    {.model_types = "moshi",
+     .sizes = {.length = 3000},
+     .window = every_layer(3000),
+     .note = "transformers 5.17 keeps its window only by trimming the cache"},
+    {.model_types = "pe_audio_encoder pe_audio_video_encoder pe_video_encoder",
+     .like = "eurobert",
+     .sizes = {.hidden = 1792, .heads = 14, .layers = 6, .length = 10000, .head = 128},
+     .pairing = Pairing::adjacent,
+     .defaults = R"({"rope_parameters": {"rope_theta": 2e4}})",
+     .note = "a class token takes position 0"},
+    {.model_types = "qwen2_5_omni_dit",
+     .like = "eurobert",
+     .sizes = {.hidden = 1024, .heads = 16, .layers = 22, .length = 32768, .head = 64},
+     .pairing = Pairing::deinterleave,
+     .quirks = {.after_rotary = omni_dit_rotates_one_head},
+     .left_out = "a query sees its own block of keys, and in some layers the next or the last"},
+    {.model_types = "qwen3_omni_moe.code2wav",
+     .sizes = {.hidden = 1024, .heads = 16, .layers = 8, .length = 8000},
+     .window = every_layer(72)},
+    {.model_types = "qwen3_omni_moe_talker_code_predictor",
+     .sizes = {.hidden = 1024, .heads = 16, .layers = 5, .length = 32768, .head = 128}},
+    {.model_types = "voxtral_realtime_encoder",
+     .sizes = {.hidden = 1280, .length = 1500, .head = 64},
+     .window = every_layer(750),
+     .keys =
+         R"({"hidden_size": ["d_model", "hidden_size"], "num_hidden_layers": ["encoder_layers", "num_hidden_layers"],
+         "num_attention_heads": ["encoder_attention_heads", "num_attention_heads"]})"},
+    {.model_types = "xcodec2 neucodec",
+     .like = "eurobert",
+     .sizes = {.hidden = 1024, .heads = 16, .length = 4096, .head = 64},
+     .encoding = Encoding::other,
+     .leftovers = kUnusedRotation,
+     .left_out = "it turns each head by that head's number, whatever the token, which cancels in the scores"},
+
+    // Conformers
+    rotating_conformer("seamless_m4t"),
+    {.model_types = "seamless_m4t",
+     .like = "wav2vec2-bert",
+     .keys = R"({"num_hidden_layers": ["speech_encoder_layers"],
+         "num_attention_heads": ["speech_encoder_attention_heads"]})",
+     .note = "this is its speech encoder; its text stacks, which have sinusoids, are not read"},
+    rotating_conformer("wav2vec2-bert"),
+    {.model_types = "wav2vec2-bert",
+     .like = "wav2vec2-conformer",
+     .sizes = {.hidden = 1024, .heads = 16, .layers = 24}},
+    rotating_conformer("wav2vec2-conformer"),
+    {.model_types = "wav2vec2-conformer",
+     .like = "eurobert",
+     .encoding = Encoding::other,
+     .head = Head::divided,
+     .parameters = Parameters::base_only,
+     .quirks = {.after_rotary = conformer_rotates_states},
+     .keys = R"({"rope_theta": ["rotary_embedding_base"]})",
+     .leftovers = "rotary_embedding_base num_conv_pos_embeddings num_conv_pos_embedding_groups",
+     .left_out = "its convolutions, and a bias that depends on each query"},
+};
+
+}  // namespace
+
+std::span<const Family> audio_families() { return kAudio; }
+
+}  // namespace posenc::config
