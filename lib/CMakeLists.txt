@@ -15,7 +15,8 @@ posenc_library(posenc ${kernels}
   ops/attention/check.cc ops/attention/panel.cc ops/attention/team.cc ops/common/key_scorer.cc
   ops/common/phases.cc ops/common/sinusoid_rows.cc ops/input_layer/check.cc ops/input_layer/walk.cc
   ops/rotation/check.cc ops/rotation/plan.cc ops/rotation/walk.cc
-  adapters/c_attention.cc adapters/c_encodings.cc adapters/c_operations.cc adapters/c_structs.cc)
+  ops/patch_positions.cc ops/prompt_positions.cc ops/resize.cc ops/vision/patches.cc ops/vision/taps.cc
+  adapters/c_attention.cc adapters/c_encodings.cc adapters/c_operations.cc adapters/c_structs.cc adapters/c_vision.cc)
 target_link_libraries(posenc PRIVATE $<BUILD_INTERFACE:${POSENC_HWY}> $<INSTALL_INTERFACE:posenc::highway>)
 if(POSENC_OPENMP)
   target_link_libraries(posenc PRIVATE OpenMP::OpenMP_CXX)
@@ -32,7 +33,7 @@ target_include_directories(posenc SYSTEM PRIVATE $<TARGET_PROPERTY:${POSENC_HWY}
 target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
 
 posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/attention.cc
-  reference/rotary.cc)
+  reference/resize.cc reference/rotary.cc)
 target_link_libraries(posenc_reference PUBLIC posenc)
 
 if(POSENC_CONFIG)

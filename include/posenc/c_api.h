@@ -61,6 +61,10 @@ enum {
 enum { POSENC_ADD, POSENC_MULTIPLY, POSENC_CONCAT, POSENC_COMPLEX, POSENC_COMPLEX_PLANES };
 enum { POSENC_UNSET = -1 };
 enum { POSENC_NORM_NONE, POSENC_NORM_BEFORE, POSENC_NORM_AFTER };
+enum { POSENC_VIDEO_FRAMES, POSENC_VIDEO_SECONDS, POSENC_VIDEO_STAMPED };
+enum { POSENC_RUN_TEXT, POSENC_RUN_IMAGE, POSENC_RUN_VIDEO, POSENC_RUN_PADDING };
+enum { POSENC_ROW_COLUMN, POSENC_COLUMN_ROW, POSENC_FRAME_ROW_COLUMN };
+enum { POSENC_BILINEAR, POSENC_BICUBIC };
 
 /* These value types never grow, so they have no size field. */
 
@@ -423,6 +427,72 @@ POSENC_API posenc_status posenc_rotate_plan_run(const posenc_rotate_plan* plan, 
                                                 const posenc_rotate_buffers* k, const posenc_threads* threads);
 POSENC_API void posenc_rotate_plan_destroy(posenc_rotate_plan* plan);
 
+/* Images and video */
+
+typedef struct posenc_patch_grid { /* it never grows */
+  int64_t frames;
+  int64_t rows;
+  int64_t columns;
+} posenc_patch_grid;
+
+typedef struct posenc_prompt_run { /* it never grows; the fields that its kind does not use are 0 */
+  int32_t kind;
+  int64_t tokens;
+  posenc_patch_grid grid;
+  double seconds_per_frame;
+} posenc_prompt_run;
+
+typedef struct posenc_prompt_spec {
+  size_t size;
+  int64_t merge;
+  int32_t video_time;
+  double tokens_per_second;
+} posenc_prompt_spec;
+
+typedef struct posenc_patch_spec {
+  size_t size;
+  int32_t axes;
+  int64_t merge;
+  int64_t first;
+  double extent;
+  int64_t leading_tokens;
+  int64_t trailing_tokens;
+} posenc_patch_spec;
+
+typedef struct posenc_resize_spec {
+  size_t size;
+  int32_t filter;
+  int32_t align_corners;
+  int32_t antialias;
+  int64_t merge;
+  int64_t leading_tokens;
+} posenc_resize_spec;
+
+typedef struct posenc_prompt_options {
+  size_t size;
+  int64_t first;
+} posenc_prompt_options;
+
+typedef struct posenc_resize_options {
+  size_t size;
+  posenc_threads threads;
+} posenc_resize_options;
+
+POSENC_API void posenc_prompt_spec_init(posenc_prompt_spec* spec);
+POSENC_API void posenc_patch_spec_init(posenc_patch_spec* spec);
+POSENC_API void posenc_resize_spec_init(posenc_resize_spec* spec);
+POSENC_API void posenc_prompt_options_init(posenc_prompt_options* options);
+POSENC_API void posenc_resize_options_init(posenc_resize_options* options);
+
+POSENC_API posenc_status posenc_prompt_positions(const posenc_prompt_spec* spec, const posenc_prompt_run* runs,
+                                                 int64_t run_count, const posenc_view* out, int64_t* decode_offset,
+                                                 const posenc_prompt_options* options);
+POSENC_API posenc_status posenc_patch_positions(const posenc_patch_spec* spec, const posenc_patch_grid* grid,
+                                                const posenc_view* out);
+POSENC_API posenc_status posenc_resize_grid(const posenc_resize_spec* spec, const posenc_patch_grid* from,
+                                            const posenc_patch_grid* to, const posenc_view* in, const posenc_view* out,
+                                            const posenc_resize_options* options);
+
 /* What the names above stand for. The macros tell the library how large this header's structs are, and keep a real
  * position from being truncated. Called without the macros, as a binding does, an init function writes only the fields
  * that its struct first had. */
@@ -439,6 +509,11 @@ POSENC_API void posenc_locate_options_init_sized(posenc_locate_options* options,
 POSENC_API void posenc_scores_options_init_sized(posenc_scores_options* options, size_t size);
 POSENC_API void posenc_add_bias_options_init_sized(posenc_add_bias_options* options, size_t size);
 POSENC_API void posenc_attend_options_init_sized(posenc_attend_options* options, size_t size);
+POSENC_API void posenc_prompt_spec_init_sized(posenc_prompt_spec* spec, size_t size);
+POSENC_API void posenc_patch_spec_init_sized(posenc_patch_spec* spec, size_t size);
+POSENC_API void posenc_resize_spec_init_sized(posenc_resize_spec* spec, size_t size);
+POSENC_API void posenc_prompt_options_init_sized(posenc_prompt_options* options, size_t size);
+POSENC_API void posenc_resize_options_init_sized(posenc_resize_options* options, size_t size);
 POSENC_API void posenc_attend_encoding_init_sized(posenc_attend_encoding* encoding, size_t size);
 POSENC_API void posenc_row_encoding_init_sized(posenc_row_encoding* encoding, size_t size,
                                                const posenc_sinusoid* sinusoid);
@@ -462,6 +537,11 @@ POSENC_API posenc_positions posenc_constant_real(double position);
 #define posenc_scores_options_init(p) posenc_scores_options_init_sized(p, sizeof(posenc_scores_options))
 #define posenc_add_bias_options_init(p) posenc_add_bias_options_init_sized(p, sizeof(posenc_add_bias_options))
 #define posenc_attend_options_init(p) posenc_attend_options_init_sized(p, sizeof(posenc_attend_options))
+#define posenc_prompt_spec_init(p) posenc_prompt_spec_init_sized(p, sizeof(posenc_prompt_spec))
+#define posenc_patch_spec_init(p) posenc_patch_spec_init_sized(p, sizeof(posenc_patch_spec))
+#define posenc_resize_spec_init(p) posenc_resize_spec_init_sized(p, sizeof(posenc_resize_spec))
+#define posenc_prompt_options_init(p) posenc_prompt_options_init_sized(p, sizeof(posenc_prompt_options))
+#define posenc_resize_options_init(p) posenc_resize_options_init_sized(p, sizeof(posenc_resize_options))
 #define posenc_attend_encoding_init(p) posenc_attend_encoding_init_sized(p, sizeof(posenc_attend_encoding))
 #define posenc_row_encoding_init(p, s) posenc_row_encoding_init_sized(p, sizeof(posenc_row_encoding), s)
 #define posenc_rotary_encoding_init(p, r) posenc_rotary_encoding_init_sized(p, sizeof(posenc_rotary_encoding), r)

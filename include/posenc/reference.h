@@ -48,6 +48,7 @@ POSENC_API Expected add_bias(const RelativeBias& bias, const Positions& query_po
 POSENC_API Expected attend(detail::AttendArgument encoding, const Positions& query_positions,
                            const Positions& key_positions, const View& queries, const View& keys, const View& values,
                            const AttendOptions& options = {});
+POSENC_API Expected resize_grid(const ResizeSpec& spec, const PatchGrid& from, const PatchGrid& to, const View& in);
 // The positions of highest cosine similarity, found by trying all in [0, limit), and those similarities.
 POSENC_API std::array<Expected, 2> locate(const Sinusoid& sinusoid, const View& rows, int64_t limit);
 

@@ -79,19 +79,24 @@ void(posenc_attend_encoding_init)(posenc_attend_encoding* encoding) {
   posenc_attend_encoding_init_sized(encoding, POSENC_SIZE_THROUGH(posenc_attend_encoding, none));
 }
 
-// Each of these structs first ended with `threads`.
-// NOLINTBEGIN(bugprone-macro-parentheses): Options is a type
-#define POSENC_DEFINE_INIT(Options)                                                                            \
-  void Options##_init_sized(Options* options, size_t size) { write_sized(options, size, kDefaults<Options>); } \
-  void(Options##_init)(Options * options) { Options##_init_sized(options, POSENC_SIZE_THROUGH(Options, threads)); }
+// `last` is the field that the struct first ended with.
+// NOLINTBEGIN(bugprone-macro-parentheses): Struct is a type
+#define POSENC_DEFINE_INIT(Struct, last)                                                                  \
+  void Struct##_init_sized(Struct* fields, size_t size) { write_sized(fields, size, kDefaults<Struct>); } \
+  void(Struct##_init)(Struct * fields) { Struct##_init_sized(fields, POSENC_SIZE_THROUGH(Struct, last)); }
 // NOLINTEND(bugprone-macro-parentheses)
-POSENC_DEFINE_INIT(posenc_table_options)
-POSENC_DEFINE_INIT(posenc_encode_options)
-POSENC_DEFINE_INIT(posenc_embed_options)
-POSENC_DEFINE_INIT(posenc_rotate_options)
-POSENC_DEFINE_INIT(posenc_store_options)
-POSENC_DEFINE_INIT(posenc_shift_options)
-POSENC_DEFINE_INIT(posenc_locate_options)
-POSENC_DEFINE_INIT(posenc_scores_options)
-POSENC_DEFINE_INIT(posenc_add_bias_options)
-POSENC_DEFINE_INIT(posenc_attend_options)
+POSENC_DEFINE_INIT(posenc_table_options, threads)
+POSENC_DEFINE_INIT(posenc_encode_options, threads)
+POSENC_DEFINE_INIT(posenc_embed_options, threads)
+POSENC_DEFINE_INIT(posenc_rotate_options, threads)
+POSENC_DEFINE_INIT(posenc_store_options, threads)
+POSENC_DEFINE_INIT(posenc_shift_options, threads)
+POSENC_DEFINE_INIT(posenc_locate_options, threads)
+POSENC_DEFINE_INIT(posenc_scores_options, threads)
+POSENC_DEFINE_INIT(posenc_add_bias_options, threads)
+POSENC_DEFINE_INIT(posenc_attend_options, threads)
+POSENC_DEFINE_INIT(posenc_prompt_spec, tokens_per_second)
+POSENC_DEFINE_INIT(posenc_patch_spec, trailing_tokens)
+POSENC_DEFINE_INIT(posenc_resize_spec, leading_tokens)
+POSENC_DEFINE_INIT(posenc_prompt_options, first)
+POSENC_DEFINE_INIT(posenc_resize_options, threads)

@@ -27,6 +27,7 @@ inline constexpr T kDefaults = [] {
   if constexpr (requires { fields.norm_gain_offset; }) fields.norm_epsilon = RmsNorm().epsilon;
   if constexpr (requires { fields.cos; }) fields.pairing = fields.span = POSENC_UNSET;
   if constexpr (requires { fields.causal; }) fields.causal = POSENC_UNSET;
+  if constexpr (requires { fields.merge; }) fields.merge = 1;
   return fields;
 }();
 

@@ -8,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/combine.cc"
 #include <hwy/foreach_target.h>
 
+#include "kernels/blend-inl.h"
 #include "kernels/loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -96,5 +97,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace posenc::detail {
 const Kernel<CombineJob, CombineLoop> choose_combine_loop = POSENC_BY_TARGET_WITH_BF16(choose_loop);
+const Kernel<BlendJob, BlendLoop> choose_blend_loop = POSENC_BY_TARGET_WITH_BF16(blend_loop_for);
 }  // namespace posenc::detail
 #endif
