@@ -77,6 +77,21 @@ void spoil_view(FuzzedDataProvider& input, View& view, const View& other) {
   }
 }
 
+void spoil_grid(FuzzedDataProvider& input, auto& grid) {
+  int64_t* side = input.PickValueInArray({&grid.frames, &grid.rows, &grid.columns});
+  *side = nearby(input, *side);
+  if (input.ConsumeBool()) std::swap(grid.rows, grid.columns);
+}
+
+void spoil_resize(FuzzedDataProvider& input, Call& call) {
+  switch (input.ConsumeIntegralInRange(0, 3)) {
+    case 0: spoil_enum(input, call.resize.filter); break;
+    case 1: call.resize.merge = nearby(input, call.resize.merge); break;
+    case 2: call.resize.leading_tokens = nearby(input, call.resize.leading_tokens); break;
+    default: spoil_grid(input, input.ConsumeBool() ? call.from : call.to); break;
+  }
+}
+
 // Returns whether the call is still fair.
 bool spoil(FuzzedDataProvider& input, Call& call) {
   EmbedOptions& options = call.options;
@@ -105,7 +120,7 @@ bool spoil(FuzzedDataProvider& input, Call& call) {
   const auto any_view = [&]() -> View& { return *views[input.ConsumeIntegralInRange<size_t>(0, views.size() - 1)]; };
   const auto any_float = [&] { return input.PickValueInArray<float>({0, 1, -1, 0.3F, NAN, INFINITY}); };
   for (int count = 0; count < 6 && input.remaining_bytes() > 0; ++count) {
-    switch (input.ConsumeIntegralInRange(0, 17)) {
+    switch (input.ConsumeIntegralInRange(0, 18)) {
       case 0: spoil_enum(input, options.combine); break;
       case 1: spoil_enum(input, call.cos_sin.pairing); break;
       case 2: call.first.scale = options.scale = any_float(); break;
@@ -117,6 +132,7 @@ bool spoil(FuzzedDataProvider& input, Call& call) {
         break;
       case 7: call.attention.window = nearby(input, 4), call.attention.soft_cap = any_float(); break;
       case 8: call.query_positions = Positions::starting_at(nearby(input, call.query_positions.first())); break;
+      case 9: spoil_resize(input, call); break;
       default: {
         View& view = any_view();
         spoil_view(input, view, View(any_view()));
@@ -151,6 +167,104 @@ void fail(const char* what) {
   std::abort();
 }
 
+double any_real(FuzzedDataProvider& input) {
+  return input.PickValueInArray<double>({0, 2, 0.3, -1, 1e-300, 2e9, 1e300, NAN, INFINITY});
+}
+
+// For the calls that write positions, which have no reference. The sizes fit the call before it was spoiled. A refused
+// call must write nothing, and an accepted one must leave no element as it found it. Returns whether it was accepted.
+template <class Run>
+bool fills_or_refuses(FuzzedDataProvider& input, int64_t axes, int64_t tokens, DType type, const Run& run) {
+  Memory memory;
+  MutableView out = memory.allocate(type, {axes, tokens});
+  if (input.ConsumeBool()) spoil_view(input, out, View(out));
+  if (!is_fair(out, memory)) return false;
+  for (const std::span<char> buffer : memory.buffers()) std::fill(buffer.begin(), buffer.end(), '\x80');
+  const Memory::Snapshot before = memory.snapshot();
+  const posenc_status status =
+      run(posenc_make_view(out.data, static_cast<int32_t>(out.type), out.rank, out.shape, out.strides));
+  if (status.code != POSENC_OK) {
+    if (status.message[0] == '\0' || memory.snapshot() != before)
+      fail("a refused call wrote something, or gave no reason");
+    return false;
+  }
+  const std::vector<double> written = reference::read(out);
+  memory.restore(before);
+  const std::vector<double> blank = reference::read(out);
+  for (size_t i = 0; i < written.size(); ++i) {
+    if (written[i] == blank[i] || !(std::abs(written[i]) <= 0x1p31)) fail("an accepted call left out a position");
+  }
+  return true;
+}
+
+posenc_patch_grid small_grid(FuzzedDataProvider& input, int64_t merge) {
+  const auto side = [&] { return input.ConsumeIntegralInRange<int64_t>(1, 4); };
+  return {.frames = side(), .rows = side() * merge, .columns = side() * merge};
+}
+
+void try_patches(FuzzedDataProvider& input) {
+  posenc_patch_spec spec;
+  posenc_patch_spec_init(&spec);
+  spec.axes = input.ConsumeIntegralInRange(0, 2);
+  spec.merge = input.ConsumeIntegralInRange(1, 3);
+  spec.leading_tokens = input.ConsumeIntegralInRange(0, 2);
+  spec.trailing_tokens = input.ConsumeIntegralInRange(0, 2);
+  posenc_patch_grid grid = small_grid(input, spec.merge);
+  const int64_t axes = spec.axes == POSENC_FRAME_ROW_COLUMN ? 3 : 2;
+  const int64_t tokens = spec.leading_tokens + grid.frames * grid.rows * grid.columns + spec.trailing_tokens;
+  const DType type = input.PickValueInArray({DType::i32, DType::i64, DType::f32, DType::f64});
+  while (input.ConsumeBool()) {
+    int64_t* field = input.PickValueInArray({&spec.merge, &spec.first, &spec.leading_tokens, &spec.trailing_tokens});
+    switch (input.ConsumeIntegralInRange(0, 3)) {
+      case 0: spoil_enum(input, spec.axes); break;
+      case 1: spec.extent = any_real(input); break;
+      case 2: spoil_grid(input, grid); break;
+      default: *field = nearby(input, *field); break;
+    }
+  }
+  fills_or_refuses(input, axes, tokens, type,
+                   [&](posenc_view out) { return posenc_patch_positions(&spec, &grid, &out); });
+}
+
+void try_prompt(FuzzedDataProvider& input) {
+  posenc_prompt_spec spec;
+  posenc_prompt_spec_init(&spec);
+  posenc_prompt_options options;
+  posenc_prompt_options_init(&options);
+  spec.merge = input.ConsumeIntegralInRange(1, 2);
+  spec.video_time = input.ConsumeIntegralInRange(0, 2);
+  spec.tokens_per_second = spec.video_time == POSENC_VIDEO_SECONDS ? 2 : 0;
+  std::vector<posenc_prompt_run> runs(input.ConsumeIntegralInRange(1, 4));
+  int64_t tokens = 0;
+  for (posenc_prompt_run& run : runs) {
+    run.kind = input.ConsumeIntegralInRange(0, 3);
+    if (run.kind == POSENC_RUN_TEXT || run.kind == POSENC_RUN_PADDING) {
+      tokens += run.tokens = input.ConsumeIntegralInRange(0, 9);
+      continue;
+    }
+    run.grid = small_grid(input, spec.merge);
+    if (run.kind == POSENC_RUN_IMAGE || spec.video_time == POSENC_VIDEO_STAMPED) run.grid.frames = 1;
+    if (run.kind == POSENC_RUN_VIDEO) run.seconds_per_frame = spec.tokens_per_second / 3;
+    tokens += run.grid.frames * run.grid.rows * run.grid.columns / (spec.merge * spec.merge);
+  }
+  while (input.ConsumeBool()) {
+    posenc_prompt_run& run = runs[input.ConsumeIntegralInRange<size_t>(0, runs.size() - 1)];
+    int64_t* field = input.PickValueInArray({&spec.merge, &options.first, &run.tokens});
+    switch (input.ConsumeIntegralInRange(0, 3)) {
+      case 0: spoil_enum(input, input.ConsumeBool() ? spec.video_time : run.kind); break;
+      case 1: (input.ConsumeBool() ? spec.tokens_per_second : run.seconds_per_frame) = any_real(input); break;
+      case 2: spoil_grid(input, run.grid); break;
+      default: *field = nearby(input, *field); break;
+    }
+  }
+  int64_t offset = INT64_MIN;
+  const bool accepted =
+      fills_or_refuses(input, 3, tokens, input.ConsumeBool() ? DType::i32 : DType::i64, [&](posenc_view out) {
+        return posenc_prompt_positions(&spec, runs.data(), std::ssize(runs), &out, &offset, &options);
+      });
+  if (accepted == (offset == INT64_MIN)) fail("a refused call wrote decode_offset, or an accepted one did not");
+}
+
 }  // namespace
 }  // namespace posenc::cases
 
@@ -158,7 +272,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace posenc;
   using namespace posenc::cases;
   FuzzedDataProvider input(data, size);
-  const auto verb = static_cast<Verb>(input.ConsumeIntegralInRange(0, kVerbCount - 1));
+  const int choice = input.ConsumeIntegralInRange(0, kVerbCount + 1);
+  if (choice >= kVerbCount) {
+    choice == kVerbCount ? try_patches(input) : try_prompt(input);
+    return 0;
+  }
+  const auto verb = static_cast<Verb>(choice);
   Call call = draw(verb, input.ConsumeIntegral<uint16_t>());
   const std::vector<Isa> all = isas();
   (void)set_isa(all[input.ConsumeIntegralInRange<size_t>(0, all.size() - 1)].name);  // this CPU may lack it

@@ -21,6 +21,7 @@ Status Call::run(Threads threads) const {
     case Verb::attend:
       return attend(attend_encoding(), query_positions, positions, first.in, second.in, values, first.out,
                     attend_options(threads));
+    case Verb::resize_grid: return resize_grid(resize, from, to, first.in, first.out, {threads});
     case Verb::embed: break;
   }
   EmbedOptions with_threads = options;
@@ -58,6 +59,7 @@ std::vector<reference::Expected> Call::expected() const {
     case Verb::add_bias: return {reference::add_bias(*bias, query_positions, positions, first.in)};
     case Verb::attend:
       return {reference::attend(attend_encoding(), query_positions, positions, first.in, second.in, values, attention)};
+    case Verb::resize_grid: return {reference::resize_grid(resize, from, to, first.in)};
     case Verb::embed: break;
   }
   return {reference::embed(row_encoding(), positions, first.in, second.in, options)};

@@ -21,11 +21,12 @@ enum class Verb {
   scores,
   locate,
   add_bias,
-  attend
+  attend,
+  resize_grid
 };
 inline constexpr const char* kVerbNames[] = {
     "sinusoid table", "rotary table", "encode", "embed",  "shift sinusoid", "rotate", "rotate_qk",
-    "store",          "shift rotary", "scores", "locate", "add_bias",       "attend"};
+    "store",          "shift rotary", "scores", "locate", "add_bias",       "attend", "resize_grid"};
 inline constexpr int kVerbCount = std::size(kVerbNames);
 
 inline RotateBuffers buffers_of(const RotateOperand& operand) {
@@ -56,6 +57,11 @@ struct Call {
   Positions query_positions = Positions::starting_at(0);
   View values = {};
   AttendOptions attention = {};
+
+  // For resize_grid.
+  ResizeSpec resize = {};
+  PatchGrid from = {};
+  PatchGrid to = {};
 
   detail::RowArgument row_encoding() const {
     return sinusoid ? *sinusoid : table ? *table : detail::RowArgument(std::nullopt);

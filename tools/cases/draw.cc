@@ -35,6 +35,7 @@ class EncodingDrawer : public Drawer {
         operand(call_.first, true);
         break;
       case Verb::locate: located(); break;
+      case Verb::resize_grid: resized(); break;
       default: break;
     }
     return std::move(call_);
@@ -147,6 +148,28 @@ class EncodingDrawer : public Drawer {
     reference::write(noisy, rows);
     call_.first = {rows, allocate(index_type(), {batch_, tokens_})};
     if (!dice_.one_in(4)) call_.second.out = allocate(DType::f32, {batch_, tokens_});
+  }
+
+  void resized() {
+    ResizeSpec& spec = call_.resize;
+    spec = {.filter = dice_.pick({Filter::bilinear, Filter::bicubic}),
+            .align_corners = dice_.one_in(2),
+            .antialias = dice_.one_in(2),
+            .merge = width_ > 256 ? 1 : dice_.pick({1, 1, 2, 3}),
+            .leading_tokens = dice_.pick({0, 1, 5})};
+    // A grid of few channels may have one side that is longer than a band of columns.
+    const auto grid = [&](int64_t frames, int64_t merge) {
+      const int64_t longest = width_ > 256 ? 4 : width_ < 24 && dice_.one_in(2) ? 100 : 7;
+      PatchGrid drawn{frames, dice_.between(1, 5 / merge) * merge, dice_.between(1, longest / merge) * merge};
+      if (dice_.one_in(3)) std::swap(drawn.rows, drawn.columns);
+      return drawn;
+    };
+    call_.from = grid(1, 1);
+    call_.to = grid(dice_.pick({1, 1, 1, 2}), spec.merge);
+    const auto shape = [&](const PatchGrid& g) {
+      return Dims{spec.leading_tokens + g.frames * g.rows * g.columns, width_};
+    };
+    call_.first = {values(shape(call_.from)), output(shape(call_.to))};
   }
 };
 

@@ -170,6 +170,16 @@ posenc_rotary_encoding to_c(const CosSinTable& table, const posenc_rotary* rotar
   return {sizeof encoding, nullptr, to_c(table.cos), to_c(table.sin), number(table.pairing), number(table.span)};
 }
 
+posenc_resize_spec to_c(const ResizeSpec& s) {
+  return {.size = sizeof(posenc_resize_spec),
+          .filter = number(s.filter),
+          .align_corners = number(s.align_corners),
+          .antialias = number(s.antialias),
+          .merge = s.merge,
+          .leading_tokens = s.leading_tokens};
+}
+
+posenc_patch_grid to_c(const PatchGrid& grid) { return {grid.frames, grid.rows, grid.columns}; }
 posenc_threads to_c(Threads threads) { return {number(threads.kind()), threads.index(), threads.count()}; }
 posenc_rotate_buffers to_c(const RotateBuffers& buffers) { return {buffers.in, buffers.out, buffers.gain}; }
 
@@ -204,6 +214,10 @@ std::function<posenc_status()> through_c(const Call& call, Threads threads) {
   const posenc_view values = to_c(call.values);
   const posenc_add_bias_options biased{sizeof biased, who};
   const posenc_attend_options attended = to_c(call.attention, who);
+  const posenc_resize_spec resize = to_c(call.resize);
+  const posenc_patch_grid from = to_c(call.from);
+  const posenc_patch_grid to = to_c(call.to);
+  const posenc_resize_options resized{sizeof resized, who};
   const bool rotates = call.attend_encoding().rotation.has_value();
 
   return [=, verb = call.verb] {
@@ -221,6 +235,7 @@ std::function<posenc_status()> through_c(const Call& call, Threads threads) {
       case Verb::scores: return posenc_scores(&turns, &at, &in, &in2, &out, &scored);
       case Verb::add_bias: return posenc_add_bias(bias.get(), &now, &at, &in, &out, &biased);
       case Verb::attend: return posenc_attend(&any, &now, &at, &in, &in2, &values, &out, &attended);
+      case Verb::resize_grid: return posenc_resize_grid(&resize, &from, &to, &in, &out, &resized);
       default: return posenc_locate(sinusoid.get(), &in, &out, &located);
     }
   };
