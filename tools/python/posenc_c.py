@@ -5,7 +5,7 @@ POSENC_BUILD names the build directory. Fields and constants have their names in
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -123,3 +123,17 @@ def call(verb: str, encoding: Any, positions: Positions, *tensors: torch.Tensor,
     """Runs the call, and returns its last tensor."""
     bind(verb, encoding, positions, *tensors, **options)()
     return tensors[-1]
+
+
+def bind_resize(
+    spec: Any, source: Sequence[int], target: Sequence[int], x: torch.Tensor, out: torch.Tensor, **options: Any
+) -> Callable[[], None]:
+    """posenc_resize_grid, with its arguments made ahead of time. A grid is (frames, rows, columns)."""
+    grids = [ffi.new("posenc_patch_grid*", tuple(grid)) for grid in (source, target)]
+    views = [ffi.new("posenc_view*", view(tensor)) for tensor in (x, out)]
+    arguments = [spec, *grids, *views, struct("resize_options", **options)]
+
+    def run(_borrowed: object = (x, out)) -> None:
+        check(c.posenc_resize_grid(*arguments))
+
+    return run

@@ -1,0 +1,318 @@
+"""The positions of images and video, against the models' own code."""
+
+import inspect
+import itertools
+import math
+import random
+from functools import partial
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import pytest
+import torch
+import transformers as hf
+from torch.nn.functional import interpolate
+from torch.testing import assert_close
+from transformers.models.dinov2.modeling_dinov2 import Dinov2Embeddings
+from transformers.models.dinov2_with_registers.modeling_dinov2_with_registers import Dinov2WithRegistersEmbeddings
+from transformers.models.dinov3_vit import modeling_dinov3_vit as dinov3
+from transformers.models.glm4v import modeling_glm4v as glm4v
+from transformers.models.llama4 import modeling_llama4 as llama4
+from transformers.models.qwen2_5_vl import modeling_qwen2_5_vl as qwen2_5_vl
+from transformers.models.qwen2_vl import modeling_qwen2_vl as qwen2_vl
+from transformers.models.qwen3_vl import modeling_qwen3_vl as qwen3_vl
+from transformers.models.siglip2.modeling_siglip2 import Siglip2VisionEmbeddings
+from transformers.models.vit.modeling_vit import ViTEmbeddings
+from transformers.vision_utils import get_vision_position_ids
+
+from posenc_c import bind_resize, c, call, check, ffi, rotary, struct, view
+
+TEXT, IMAGE, VIDEO, PADDING = c.POSENC_RUN_TEXT, c.POSENC_RUN_IMAGE, c.POSENC_RUN_VIDEO, c.POSENC_RUN_PADDING
+MERGE = 2
+TIMED = {"video_time": c.POSENC_VIDEO_SECONDS, "tokens_per_second": 2}
+MODELS = {
+    "qwen2_vl": (qwen2_vl.Qwen2VLModel, {"video_time": c.POSENC_VIDEO_FRAMES}),
+    "qwen2_5_vl": (qwen2_5_vl.Qwen2_5_VLModel, TIMED),
+    "qwen3_vl": (qwen3_vl.Qwen3VLModel, {"video_time": c.POSENC_VIDEO_STAMPED}),
+    "glm4v": (glm4v.Glm4vModel, {"video_time": c.POSENC_VIDEO_STAMPED}),
+}
+
+# Prompts
+
+
+def length(run):
+    return math.prod(run["grid"]) // MERGE**2 if "grid" in run else run["tokens"]
+
+
+class Batch:
+    """Drawn prompts, padded on either side. Text parts the images and videos, as it does in every chat template."""
+
+    def __init__(self, spec, seed, frame_rates):
+        self.spec, self.frame_rates, self.dice = spec, frame_rates, random.Random(seed)
+        self.images, self.videos, self.seconds = [], [], []
+        prompts = [self.draw() for _ in range(3)]
+        self.tokens = max(sum(map(length, runs)) for runs in prompts)
+        self.prompts = []
+        for runs in prompts:
+            padding = [{"kind": PADDING, "tokens": self.tokens - sum(map(length, runs))}]
+            self.prompts.append(self.dice.choice([padding + runs, runs + padding]))
+
+    def text(self, least=1):
+        return {"kind": TEXT, "tokens": self.dice.randint(least, 9)}
+
+    def draw(self):
+        runs = [self.text(least=0)]
+        for kind in self.dice.sample([IMAGE, IMAGE, IMAGE, VIDEO, VIDEO], self.dice.randint(3, 5)):
+            sides = [MERGE * self.dice.randint(1, 6) for _ in range(2)]
+            grid = (self.dice.randint(1, 30) if kind == VIDEO else 1, *sides)
+            (self.videos if kind == VIDEO else self.images).append(grid)
+            run = {"kind": kind, "grid": grid}
+            if kind == VIDEO and self.spec["video_time"] == c.POSENC_VIDEO_SECONDS:
+                self.seconds.append(2 / self.dice.choice(self.frame_rates))
+                run["seconds_per_frame"] = self.seconds[-1]
+            if self.spec["video_time"] == c.POSENC_VIDEO_STAMPED:
+                for _ in range(grid[0]):
+                    runs += [run | {"grid": (1, *sides)}, self.text()]
+            else:
+                runs += [run, self.text()]
+        return runs[: self.dice.choice([-1, None])]
+
+    def ours(self):
+        ids, offsets = torch.full((3, len(self.prompts), self.tokens), -1), ffi.new("int64_t[]", len(self.prompts))
+        spec = struct("prompt_spec", merge=MERGE, **self.spec)
+        for b, runs in enumerate(self.prompts):
+            out = ffi.new("posenc_view*", view(ids[:, b]))
+            check(c.posenc_prompt_positions(spec, runs, len(runs), out, offsets + b, ffi.NULL))
+        return ids, torch.tensor(list(offsets))[:, None]
+
+    def theirs(self, model_class, frame_ids=None):
+        vision = SimpleNamespace(spatial_merge_size=MERGE, tokens_per_second=self.spec.get("tokens_per_second"))
+        model = SimpleNamespace(config=SimpleNamespace(vision_config=vision))
+        model.get_vision_position_ids = partial(frame_ids or model_class.get_vision_position_ids, model)
+        kinds = torch.tensor([[run["kind"] for run in runs for _ in range(length(run))] for runs in self.prompts])
+        return model_class.get_rope_index(
+            model,
+            torch.zeros_like(kinds),
+            kinds.masked_fill(kinds == PADDING, TEXT),
+            image_grid_thw=torch.tensor(self.images),
+            video_grid_thw=torch.tensor(self.videos) if self.videos else None,
+            second_per_grid_ts=torch.tensor(self.seconds),
+            attention_mask=kinds != PADDING,
+        )
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_prompt_ids_and_offsets(name):
+    """At these frame rates a frame lasts whole seconds, so Qwen2.5-VL's truncation changes nothing."""
+    model_class, spec = MODELS[name]
+    for seed in range(30):
+        batch = Batch(spec, seed, frame_rates=[0.5, 1, 2])
+        assert_close(batch.ours(), batch.theirs(model_class), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("tokens_per_second", [2, 4, 25])
+def test_qwen2_5_vl_at_any_frame_rate(tokens_per_second):
+    """Against the model with its truncation moved from the seconds to the time, as its fix has it."""
+    model_class = qwen2_5_vl.Qwen2_5_VLModel
+
+    def truncated_last(model, start, grid, temporal_merge, merge, interval, device):
+        ids = model_class.get_vision_position_ids(model, 0, grid, temporal_merge, merge, 1, device)
+        ids[0] = (ids[0] * interval).long()
+        return ids + start
+
+    for seed in range(30):
+        rates = [0.7, 1.5, 2.5, 3, 4, 7, 23.976, 24, 25, 30, 60]
+        batch = Batch(TIMED | {"tokens_per_second": tokens_per_second}, seed, rates)
+        with patch.object(qwen2_5_vl, "int", lambda seconds: seconds, create=True):
+            assert_close(batch.ours(), batch.theirs(model_class, truncated_last), atol=0, rtol=0)
+
+
+def test_transformers_stops_time_above_two_frames_a_second():
+    """The manual says so. This fails once the peer has its fix."""
+    batch = Batch(TIMED, 0, frame_rates=[4])
+    batch.prompts = [[{"kind": VIDEO, "grid": (4, 2, 2), "seconds_per_frame": 0.5}]]
+    batch.tokens, batch.videos, batch.seconds = 4, [(4, 2, 2)], [0.5]
+    assert batch.theirs(qwen2_5_vl.Qwen2_5_VLModel)[0][0, 0].tolist() == [0, 0, 0, 0]
+    assert batch.ours()[0][0, 0].tolist() == [0, 1, 2, 3]
+
+
+# Patches
+
+
+def patches(grid, dtype=torch.int64, **fields):
+    """As [axes, 1, tokens]."""
+    spec = struct("patch_spec", **fields)
+    tokens = spec.leading_tokens + math.prod(grid) + spec.trailing_tokens
+    out = torch.empty(3 if spec.axes == c.POSENC_FRAME_ROW_COLUMN else 2, 1, tokens, dtype=dtype)
+    check(c.posenc_patch_positions(spec, ffi.new("posenc_patch_grid*", grid), ffi.new("posenc_view*", view(out))))
+    return out
+
+
+def rotate_patches(x, positions, **fields):
+    quarter = x.shape[-1] // 4
+    encoding = rotary((quarter, quarter), head_dim=x.shape[-1], axis_layout=c.POSENC_AXIAL, **fields)
+    return call("rotate", encoding, positions, x, torch.empty_like(x))
+
+
+class Reached(Exception):
+    pass
+
+
+def arguments_of(module, run):
+    """What `module` is first called with during run(), which stops there."""
+
+    def stop(_, arguments, options):
+        raise Reached(list(inspect.signature(module.forward).bind(*arguments, **options).arguments.values()))
+
+    with module.register_forward_pre_hook(stop, with_kwargs=True), pytest.raises(Reached) as reached:
+        run()
+    return reached.value.args[0]
+
+
+SMALL = {"depth": 1, "hidden_size": 32, "num_heads": 2, "intermediate_size": 8, "out_hidden_size": 8, "patch_size": 2}
+GRIDS = [(1, 4, 6), (3, 6, 2), (1, 2, 2), (1, 54, 70)]
+
+
+def run_tower(tower, grids):
+    return tower(torch.zeros(sum(map(math.prod, grids)), 3 * 2 * 2 * 2), torch.tensor(grids))
+
+
+@pytest.mark.parametrize(
+    ("build", "config"),
+    [
+        (qwen2_vl.Qwen2VisionTransformerPretrainedModel, partial(qwen2_vl.Qwen2VLVisionConfig, embed_dim=32)),
+        (qwen2_5_vl.Qwen2_5_VisionTransformerPretrainedModel, qwen2_5_vl.Qwen2_5_VLVisionConfig),
+        (qwen3_vl.Qwen3VLVisionModel, qwen3_vl.Qwen3VLVisionConfig),
+        (glm4v.Glm4vVisionModel, glm4v.Glm4vVisionConfig),
+    ],
+)
+def test_merged_towers(build, config):
+    tower = build(config(**SMALL))
+    theirs = arguments_of(tower.rotary_pos_emb, lambda: run_tower(tower, GRIDS))[1]
+    assert torch.equal(torch.cat([patches(grid, merge=MERGE) for grid in GRIDS], -1)[:, 0].T, theirs)
+
+
+def test_qwen2_vl_turns_in_merged_order_and_not_in_raster_order():
+    tower = qwen2_vl.Qwen2VisionTransformerPretrainedModel(qwen2_vl.Qwen2VLVisionConfig(embed_dim=32, **SMALL))
+    grid, x = (2, 4, 6), torch.randn(48, 2, 16)
+    tables = tower.rotary_pos_emb(*arguments_of(tower.rotary_pos_emb, lambda: run_tower(tower, [grid])))
+    theirs = qwen2_vl.apply_rotary_pos_emb_vision(x, x, *tables)[0]
+    assert_close(rotate_patches(x, patches(grid, merge=MERGE)), theirs, atol=3e-6, rtol=0)
+    assert (rotate_patches(x, patches(grid)) - theirs).abs().max() > 0.5
+
+
+def test_pixtral():
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1, "intermediate_size": 8}
+    tower = hf.PixtralVisionModel(hf.PixtralVisionConfig(patch_size=2, **sizes))
+    theirs = arguments_of(tower.patch_positional_embedding, lambda: tower(torch.zeros(1, 3, 6, 10)))[1]
+    assert torch.equal(patches((1, 3, 5))[:, 0].T, theirs)
+
+
+def test_llama4():
+    x = torch.randn(1, 26, 2, 48)
+    phasors = llama4.Llama4VisionRotaryEmbedding(hf.Llama4VisionConfig(image_size=70))(x)
+    positions = patches((1, 5, 5), axes=c.POSENC_COLUMN_ROW, first=1, trailing_tokens=1)
+    theirs = llama4.vision_apply_rotary_emb(x, x, phasors)[0]
+    assert_close(rotate_patches(x, positions, pairing=c.POSENC_ADJACENT), theirs, atol=3e-6, rtol=0)
+
+
+def test_gemma4():
+    """Its processor makes the positions, and pads them with -1."""
+    made = hf.Gemma4ImageProcessorPil()(torch.zeros(3, 96, 240, dtype=torch.uint8).numpy(), do_resize=False)
+    theirs = torch.as_tensor(made["image_position_ids"][0])
+    assert torch.equal(patches((1, 6, 15), axes=c.POSENC_COLUMN_ROW)[:, 0].T, theirs[theirs[:, 0] >= 0])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_dinov3_with_its_class_and_register_tokens(dtype):
+    x = torch.randn(1, 2, 5 + 3 * 7, 64)
+    tables = dinov3.DINOv3ViTRopePositionEmbedding(hf.DINOv3ViTConfig()).eval()(torch.empty(1, 3, 48, 112))
+    positions = patches((1, 3, 7), dtype, extent=2 * math.pi, leading_tokens=5)
+    ours = rotate_patches(x.transpose(1, 2), positions, base=100).transpose(1, 2)
+    assert_close(ours, dinov3.apply_rotary_pos_emb(x, x, *tables)[0], atol=5e-6, rtol=0)
+
+
+@pytest.mark.parametrize(("grid", "merge"), [((1, 3, 5), 1), ((4, 3, 5), 1), ((3, 6, 9), 3)])
+def test_a_frame_axis(grid, merge):
+    """FLUX has one frame and Wan several, in raster order. Neither is in transformers; this is MiniMax-M3's."""
+    theirs = get_vision_position_ids(torch.tensor([grid]), merge, include_temporal=True)
+    assert torch.equal(patches(grid, axes=c.POSENC_FRAME_ROW_COLUMN, merge=merge)[:, 0].T, theirs)
+
+
+# Learned grids
+
+SIZES = [(1, 1), (3, 40), (9, 9), (16, 24), (37, 38), (73, 50)]
+# PyTorch's f32 coordinates are off by up to 2^-18 on a side of 64, and neighbours of unit variance differ by up to 8.
+CLOSE = {"atol": 4e-5, "rtol": 0}
+
+
+def resized(table, source, target, **fields):
+    spec = struct("resize_spec", **fields)
+    out = torch.empty(spec.leading_tokens + math.prod(target), table.shape[-1], dtype=table.dtype)
+    bind_resize(spec, source, target, table, out)()
+    return out
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("antialias", [False, True])
+def test_interpolate(mode, align_corners, antialias):
+    """In f64, so that only posenc's own error shows."""
+    flags = {"align_corners": align_corners, "antialias": antialias}
+    sides = [(1, 2), (2, 1), (2, 3), (5, 14), (14, 14), (16, 7), (48, 37), (97, 128)]
+    for source, target in itertools.product(sides, sides):
+        table = torch.randn(*source, 19)
+        planes = table.double().permute(2, 0, 1)[None]
+        if antialias and target[1] == 1:  # PyTorch 2.10 gives each row of a lone column the first row's value
+            theirs = interpolate(planes.mT, target[::-1], mode=mode, **flags).mT
+        else:
+            theirs = interpolate(planes, target, mode=mode, **flags)
+        ours = resized(
+            table.flatten(0, 1), (1, *source), (1, *target), filter=getattr(c, f"POSENC_{mode.upper()}"), **flags
+        )
+        assert_close(ours.double(), theirs[0].flatten(1).T, atol=1.5e-6, rtol=0, msg=f"{source} to {target}")
+
+
+@pytest.mark.parametrize(
+    ("build", "config", "side", "antialias"),
+    [
+        (ViTEmbeddings, hf.ViTConfig, 14, False),
+        (Dinov2Embeddings, hf.Dinov2Config, 37, False),
+        (Dinov2WithRegistersEmbeddings, hf.Dinov2WithRegistersConfig, 37, True),
+    ],
+)
+def test_vit_and_dinov2(build, config, side, antialias):
+    model = build(config(hidden_size=72, image_size=2 * side, patch_size=2))
+    table = model.position_embeddings.normal_()[0]
+    fields = {"filter": c.POSENC_BICUBIC, "antialias": antialias, "leading_tokens": 1}
+    for rows, columns in SIZES:
+        theirs = model.interpolate_pos_encoding(torch.empty(1, 1 + rows * columns, 72), 2 * rows, 2 * columns)[0]
+        assert_close(resized(table, (1, side, side), (1, rows, columns), **fields), theirs, **CLOSE)
+
+
+@pytest.mark.parametrize(("dtype", "ulp"), [(torch.float32, 0), (torch.float16, 2**-10), (torch.bfloat16, 2**-7)])
+def test_siglip2(dtype, ulp):
+    table = torch.randn(16, 16, 72).to(dtype)
+    for size in SIZES:
+        theirs = Siglip2VisionEmbeddings.resize_positional_embeddings(table, torch.tensor([size]), math.prod(size))[0]
+        ours = resized(table.flatten(0, 1), (1, 16, 16), (1, *size), antialias=True)
+        assert_close(ours, theirs, **CLOSE | {"rtol": ulp})
+
+
+def test_qwen3_vl_grid():
+    tower = qwen3_vl.Qwen3VLVisionModel(qwen3_vl.Qwen3VLVisionConfig(**SMALL))
+    table = tower.pos_embed.weight.normal_()
+    tower.patch_embed.proj.bias.zero_()  # so the first block gets the positions alone
+    theirs = arguments_of(tower.blocks[0], lambda: run_tower(tower, GRIDS))[0]
+    ours = torch.cat([resized(table, (1, 48, 48), grid, align_corners=True, merge=MERGE) for grid in GRIDS])
+    assert_close(ours, theirs, **CLOSE)
+
+
+def test_glm4v_grid():
+    tower = glm4v.Glm4vVisionModel(glm4v.Glm4vVisionConfig(image_size=48, **SMALL))
+    table = tower.embeddings.position_embedding.weight.normal_()
+    tower.patch_embed.proj.bias.zero_()
+    frames = [(1, rows, columns) for count, rows, columns in GRIDS for _ in range(count)]  # as the model passes them
+    theirs = arguments_of(tower.blocks[0], lambda: run_tower(tower, frames))[0]
+    ours = torch.cat([resized(table, (1, 24, 24), grid, filter=c.POSENC_BICUBIC, merge=MERGE) for grid in GRIDS])
+    assert_close(ours, theirs, **CLOSE)
