@@ -1,5 +1,6 @@
-"""Times posenc, through its C interface, beside PyTorch. Usage: pytorch.py RESULTS.json"""
+"""Times posenc, through its C interface, beside PyTorch. Usage: pytorch.py RESULTS.json [resize]"""
 
+import ctypes
 import json
 import math
 import random
@@ -18,10 +19,12 @@ from transformers import T5Config
 from transformers.models.bloom.modeling_bloom import build_alibi_tensor
 from transformers.models.t5.modeling_t5 import T5Attention
 
-from posenc_c import alibi, bind, c, call, rotary, sinusoid, t5_bias
+from posenc_c import alibi, bind, bind_resize, c, call, rotary, sinusoid, struct, t5_bias
 
 SERIAL = (c.POSENC_THREADS_PART, 0, 1)
 VOCABULARY = 30522
+NEAR_FLOOR = 1.15  # within this many times the floor, a target is met too
+LIBC = ctypes.CDLL(None)
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Contest:
     pytorch: Callable[[], object]
     before_each_run: Callable[[], object] = lambda: None
     comparable: Callable[[Tensor], Tensor] = lambda out: out.flatten()[:20000].double()  # where f32 angles still hold
+    floor: Callable[[], object] | None = None
 
 
 def name_of(*sizes: int) -> str:
@@ -169,6 +173,75 @@ def biased_scores(heads: int, tokens: int, t5: bool) -> Contest:
     return Contest("add_bias", name, 5, scores, ours, pytorch, comparable=lambda out: out[0, :, -1].log_softmax(-1))
 
 
+@dataclass
+class Tower:
+    name: str
+    side: int
+    width: int
+    mode: str
+    align_corners: bool = False
+    antialias: bool = False
+    merge: int = 1
+
+
+def moving(x: Tensor, read_bytes: int, out: Tensor) -> Callable[[], None]:
+    """Reads so much of x, in which no byte is 0xFF, and writes all of out."""
+    source, target, written = x.data_ptr(), out.data_ptr(), out.nbytes
+    copied = min(read_bytes, written)
+    rest = (ctypes.c_void_p(source + copied), 0xFF, ctypes.c_size_t(read_bytes - copied))
+
+    def floor() -> None:
+        ctypes.memmove(target, source, copied)
+        ctypes.memset(target + copied, 0, written - copied)
+        LIBC.memchr(*rest)
+
+    return floor
+
+
+def resizing(tower: Tower, rows: int, columns: int, dtype: torch.dtype = torch.float32) -> Contest:
+    """PyTorch runs the kernel behind interpolate, which takes an `out`, on permuted views. Only merging copies."""
+    side, width, merge = tower.side, tower.width, tower.merge
+    x = torch.randint(64, (side * side, width)).div(64).to(dtype)
+    out = torch.empty(rows * columns, width, dtype=dtype)
+    flags = {"align_corners": tower.align_corners, "antialias": tower.antialias}
+    spec = struct("resize_spec", filter=getattr(c, f"POSENC_{tower.mode.upper()}"), merge=merge, **flags)
+    ours = bind_resize(spec, (1, side, side), (1, rows, columns), x, out, threads=SERIAL)
+
+    kernel = getattr(torch._C._nn, f"_upsample_{tower.mode}2d_aa" if tower.antialias else f"upsample_{tower.mode}2d")
+    raster = out if merge == 1 else torch.empty_like(out)
+    blocks = raster.view(rows // merge, merge, columns // merge, merge, width).transpose(1, 2)
+
+    def pytorch() -> None:
+        planes = raster.view(1, rows, columns, width).permute(0, 3, 1, 2)
+        kernel(x.view(1, side, side, width).permute(0, 3, 1, 2), (rows, columns), tower.align_corners, out=planes)
+        if merge > 1:
+            out.view(blocks.shape).copy_(blocks)
+
+    taps = side if tower.antialias else 4 if tower.mode == "bicubic" else 2
+    floor = moving(x, min(side, taps * rows) * min(side, taps * columns) * x[0].nbytes, out)
+    name = f"{tower.name}, {side} x {side} to {rows} x {columns} x {width}, {'f32' if x.itemsize == 4 else 'bf16'}"
+    group = "antialiased" if tower.antialias else tower.mode + (", merged" if merge > 1 else "")
+    return Contest(f"resize_grid, {group}", name, 3, out, ours, pytorch, floor=floor)
+
+
+def resizings() -> Iterator[Contest]:
+    """Three fixed sizes for each tower, and two that are drawn."""
+    vit = Tower("ViT", 14, 768, "bicubic")
+    qwen3 = Tower("Qwen3-VL", 48, 1152, "bilinear", align_corners=True, merge=2)
+    dice = random.Random(7)
+    for tower in (
+        vit,
+        Tower("DINOv2", 37, 1024, "bicubic"),
+        Tower("DINOv2 with registers", 37, 384, "bicubic", antialias=True),
+        Tower("SigLIP 2", 16, 1152, "bilinear", antialias=True),
+        qwen3,
+        Tower("no model", 24, 1024, "bilinear"),
+    ):
+        drawn = [(2 * dice.randint(2, 40), 2 * dice.randint(2, 40)) for _ in range(2)]
+        yield from (resizing(tower, *size) for size in [(8, 12), (32, 32), (64, 96), *drawn])
+    yield from (resizing(tower, 32, 32, torch.bfloat16) for tower in (vit, qwen3))
+
+
 def contests() -> Iterator[Contest]:
     yield from (table(*shape) for shape in [(256, 512), (8192, 512), (131072, 128)])
     yield from (embedding(*shape) for shape in [(32, 128, 768), (32, 512, 1024)])
@@ -181,6 +254,7 @@ def contests() -> Iterator[Contest]:
             yield attention(4096, *shape, dtype)
     yield from (attention(keys, 32, 8, 128, torch.float16) for keys in [1024, 65536])
     yield from (biased_scores(12, 512, t5) for t5 in [False, True])
+    yield from resizings()
 
 
 def median_nanoseconds(contest: Contest) -> dict[str, float]:
@@ -191,8 +265,10 @@ def median_nanoseconds(contest: Contest) -> dict[str, float]:
         run()
         answers.append(contest.comparable(contest.out).clone())
     torch.testing.assert_close(*answers, atol=0.02, rtol=0)
+    if contest.floor:
+        sides["floor"] = contest.floor
     times: dict[str, list[int]] = {name: [] for name in sides}
-    for name in random.sample(list(sides), 2 * 9, counts=[9, 9]):
+    for name in random.sample(list(sides), 9 * len(sides), counts=[9] * len(sides)):
         sides[name]()
         deadline = time.perf_counter() + 0.02
         while time.perf_counter() < deadline:
@@ -203,25 +279,27 @@ def median_nanoseconds(contest: Contest) -> dict[str, float]:
     return {name: statistics.median(each) for name, each in times.items()}
 
 
-def main(path: Path) -> None:
+def main(path: Path, chosen: Iterator[Contest]) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     cases: list[dict[str, Any]] = []
-    for contest in contests():
+    for contest in chosen:
         nanoseconds = median_nanoseconds(contest)
         ratio = nanoseconds["PyTorch"] / nanoseconds["posenc"]
         print(f"{contest.group}, {contest.name}: {nanoseconds['posenc'] / 1000:.1f} us", end="")
+        of_floor = nanoseconds.get("floor", 0) / nanoseconds["posenc"]
+        print(f", {of_floor:.2f}x the floor" if contest.floor else "", end="")
         print(f", {ratio:.2f}x PyTorch; target {contest.target}x")
         target = {
             "work": contest.group,
             "comparison": "posenc against PyTorch",
-            "goal": f"{contest.target}x",
+            "goal": f"{contest.target}x" + (" or near the floor" if contest.floor else ""),
             "ratio": ratio,
-            "margin": ratio / contest.target,
+            "margin": max(ratio / contest.target, of_floor * NEAR_FLOOR),
         }
         cases.append({"group": contest.group, "name": contest.name, "nanoseconds": nanoseconds, "targets": [target]})
     path.write_text(json.dumps({"PyTorch": torch.__version__, "cases": cases}, indent=1))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), {"": contests, "resize": resizings}[" ".join(sys.argv[2:])]())
