@@ -4,6 +4,7 @@ dependencies:
   - python=3.12
   - pytorch-cpu=2.10
   - transformers=5.17
+  - diffusers=0.35
   - onnx=1.21
   - onnxruntime=1.24.*=*cpu*
   - onnxruntime-cpp=1.24.*=*cpu*

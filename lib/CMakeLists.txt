@@ -46,7 +46,7 @@ if(POSENC_CONFIG)
     config/tables/additive.cc config/tables/audio.cc config/tables/decoders.cc config/tables/encoders.cc
     config/tables/latent.cc config/tables/layered.cc config/tables/multimodal.cc config/tables/own_code.cc
     config/tables/vision.cc config/tables/wrappers.cc
-    gguf/architectures.cc gguf/gguf.cc gguf/keys.cc gguf/layers.cc gguf/specs.cc adapters/c_config.cc)
+    gguf/architectures.cc gguf/gguf.cc gguf/keys.cc gguf/layers.cc gguf/specs.cc adapters/c_config.cc adapters/c_scheme.cc)
   target_link_libraries(posenc_config PUBLIC posenc)
   target_include_directories(posenc_config SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})
   target_compile_options(posenc_config PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)

@@ -9,9 +9,9 @@ endfunction()
 
 posenc_test_program(posenc_tests
   accuracy_test.cc attend_test.cc attend_team_test.cc attend_threads_test.cc bias_test.cc quantized_test.cc
-  c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc gguf_test.cc
+  c_api_test.cc config_keys_test.cc config_test.cc dispatch_test.cc dropout_test.cc families_test.cc gguf_test.cc
   guest_test.cc large_test.cc lifetime_test.cc locate_test.cc norm_test.cc plan_test.cc positions_test.cc refusal_test.cc
-  rotary_test.cc same_bits_test.cc sinusoid_test.cc spies.cc vision_test.cc)
+  rotary_test.cc same_bits_test.cc scheme_test.cc sinusoid_test.cc spies.cc vision_test.cc)
 target_include_directories(posenc_tests PRIVATE ../lib)
 target_link_options(posenc_tests PRIVATE
   LINKER:--wrap=_ZN6posenc6detail22fence_streaming_storesEv LINKER:--wrap=omp_get_thread_num) # for spies.cc

@@ -98,9 +98,10 @@ TEST_CASE("A repeated key is held to the layers that it is about") {
   CHECK(spec_of(json, {.layer = 5}).base == 900);
   is_refused_for("rope_theta", config("gemma3_text", parameters + R"("rope_theta": 400)"));
   is_refused_for("swa_rope_theta", config("gemma3_text", parameters + R"("swa_rope_theta": 900)"));
-  is_refused_for("hybrid_layer_pattern",
-                 config("mimo_v2_flash", R"("num_hidden_layers": 2, "hybrid_layer_pattern": [1, 0])"));
-  succeeds(failure(config("mimo_v2_flash", R"("num_hidden_layers": 2, "hybrid_layer_pattern": [0, 1])"), {.layer = 0}));
+  const std::string saved = R"("num_hidden_layers": 2, "rope_parameters": {"full_attention": {"rope_theta": 9},
+      "sliding_attention": {"rope_theta": 4}}, "hybrid_layer_pattern": )";
+  is_refused_for("hybrid_layer_pattern", config("mimo_v2_flash", saved + "[1, 0]"));
+  succeeds(failure(config("mimo_v2_flash", saved + "[0, 1]"), {.layer = 0}));
 }
 
 TEST_CASE("A layer needs no length for another layer's schedule") {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "posenc/config.h"
+#include "posenc/scheme.h"
 #include "support.h"
 
 namespace posenc::test {
@@ -15,6 +15,12 @@ inline RotarySpec spec_of(const std::string& json, const ConfigOptions& options 
   const Result<RotarySpec> spec = parse_rotary_config(json, options);
   succeeds(spec.status());
   return spec.value();
+}
+
+inline PositionalScheme scheme_of(const std::string& json, const ConfigOptions& options = {}) {
+  const Result<PositionalScheme> scheme = parse_positional_scheme(json, options);
+  succeeds(scheme.status());
+  return scheme.value();
 }
 
 inline Values frequencies(const std::string& json, const ConfigOptions& options = {}) {

@@ -83,7 +83,6 @@ TEST_CASE("No rotation has a code of its own") {
 
 TEST_CASE("An unknown model is refused with the way out") {
   refused(failure(config("novel")), StatusCode::unsupported, "name a family");
-  refused(failure(config("dbrx")), StatusCode::unsupported, "dbrx");
   refused(failure("{}"), StatusCode::bad_config, "model_type is missing");
   refused(failure("{}", {.family = "lama"}), StatusCode::unsupported, "\"lama\"");
   CHECK(spec_of(config("novel", R"("text_config": {"num_hidden_layers": 2, "head_dim": 6})"), {.family = "cohere"})

@@ -8,6 +8,7 @@
 #include "posenc/gguf.h"
 #include "posenc/posenc.h"
 #include "posenc/reference.h"
+#include "posenc/scheme.h"
 
 static_assert(std::is_convertible_v<decltype(posenc::view(static_cast<float*>(nullptr), {1})), posenc::MutableView>);
 static_assert(

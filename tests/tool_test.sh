@@ -26,7 +26,10 @@ prints '^posenc: positions' fails "$posenc" table --start 2147483647 --length 2
 
 prints 'layers 0-4, 6-10.*layers 5, 11, 17, 23:.*base +1000000' "$posenc" inspect <(echo '{"model_type": "gemma3_text"}')
 prints '"pairing": "adjacent"' "$posenc" inspect <(echo '{"n_layer": 1, "head_dim": 8}') --family cohere --json
-prints 'has no rotary encoding' "$posenc" inspect <(echo '{"model_type": "bert"}')
+prints 'input layer:.*table.*rows +512.*layers 0-11:.*none' "$posenc" inspect <(echo '{"model_type": "bert"}')
+prints "t5's encoder.*buckets +32.*bidirectional" "$posenc" inspect <(echo '{"model_type": "t5"}')
+prints 'left out: deepseek_v32: an indexer' "$posenc" inspect <(echo '{"model_type": "deepseek_v32"}')
+prints 'dynamic_ntk.*give --length' "$posenc" inspect - <<<'{"model_type": "llama", "rope_scaling": {"type": "dynamic", "factor": 2}}'
 prints 'line 1, column 2' fails "$posenc" inspect <(echo '{,}')
 prints '64 MiB' fails "$posenc" inspect /dev/zero
 prints 'note: rope_theta.*transformers' "$posenc" inspect - <<<'{"model_type": "olmo3", "rope_theta": 7}'
@@ -36,7 +39,7 @@ model=$(mktemp -d)
 trap 'rm -rf "$model"' EXIT
 prints 'cannot read .*/config.json' fails "$posenc" inspect "$model"
 echo '{"model_type": "llama"}' >"$model/config.json"
-prints '^layers 0-31:' "$posenc" inspect "$model"
+prints 'layers 0-31:' "$posenc" inspect "$model"
 prints "unknown subcommand 'inspcet'.*inspect" fails "$posenc" inspcet "$model"
 prints 'cannot read a\?\[2J' fails "$posenc" inspect $'a\e[2J'
 
@@ -46,7 +49,7 @@ prints 'weights is (cut short|a GGUF file.*-DPOSENC_GGML=ON)' fails "$posenc" in
 prints 'Git LFS pointer' fails "$posenc" inspect - <<<'version https://git-lfs.github.com/spec/v1'
 
 # Numbers are plain decimals.
-prints '^layer 10:' "$posenc" inspect "$model" --layer 010
+prints 'layer 10:' "$posenc" inspect "$model" --layer 010
 prints '^0.84147[0-9]*,0.54030[0-9]*,0.099833[0-9]*,' "$posenc" table --dim 04 --base 1e2 --length 1 --start +1
 for option in 'table --'{base,dim,length,start,grid} 'verify --'{cases,seed} 'inspect - --'{layer,length}; do
   read -ra words <<<"$option"
@@ -68,7 +71,7 @@ large_config() {
   } >"$model/config.json"
 }
 large_config '"counts": [' '0,' '0]'
-prints '^layers 0-31:' within 200000 "$posenc" inspect "$model"
+prints 'layers 0-31:' within 200000 "$posenc" inspect "$model"
 # The file fits in this much, and the two copies that the reader makes of its one string do not.
 large_config '"rope_theta": "' 'aaaa' '"'
 prints 'out of memory while reading the config' fails within 170000 "$posenc" inspect "$model"

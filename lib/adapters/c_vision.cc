@@ -1,6 +1,7 @@
 // The C interface: the positions of images and video.
 
 #include "adapters/c_arguments.h"
+#include "adapters/c_fields.h"
 
 using namespace posenc;
 using namespace posenc::c;
@@ -18,9 +19,8 @@ posenc_status posenc_prompt_positions(const posenc_prompt_spec* spec, const pose
   const Completed whole_spec(spec);
   const Completed whole_options(options);
   POSENC_NEED(spec, out, options);
-  const PromptSpec cpp{.merge = spec->merge,
-                       .video_time = static_cast<VideoTime>(spec->video_time),
-                       .tokens_per_second = spec->tokens_per_second};
+  PromptSpec cpp;
+  pair_prompt_fields(*spec, cpp, kFromC);
   return to_c(prompt_positions(cpp, reinterpret_cast<const PromptRun*>(runs), run_count, from_c(*out), decode_offset,
                                {.first = options->first}));
 }
@@ -29,12 +29,8 @@ posenc_status posenc_patch_positions(const posenc_patch_spec* spec, const posenc
                                      const posenc_view* out) {
   const Completed whole_spec(spec);
   POSENC_NEED(spec, grid, out);
-  const PatchSpec cpp{.axes = static_cast<PatchAxes>(spec->axes),
-                      .merge = spec->merge,
-                      .first = spec->first,
-                      .extent = spec->extent,
-                      .leading_tokens = spec->leading_tokens,
-                      .trailing_tokens = spec->trailing_tokens};
+  PatchSpec cpp;
+  pair_patch_fields(*spec, cpp, kFromC);
   return to_c(patch_positions(cpp, std::bit_cast<PatchGrid>(*grid), from_c(*out)));
 }
 
@@ -44,11 +40,8 @@ posenc_status posenc_resize_grid(const posenc_resize_spec* spec, const posenc_pa
   const Completed whole_spec(spec);
   const Completed whole_options(options);
   POSENC_NEED(spec, from, to, in, out, options);
-  const ResizeSpec cpp{.filter = static_cast<Filter>(spec->filter),
-                       .align_corners = spec->align_corners != 0,
-                       .antialias = spec->antialias != 0,
-                       .merge = spec->merge,
-                       .leading_tokens = spec->leading_tokens};
+  ResizeSpec cpp;
+  pair_resize_fields(*spec, cpp, kFromC);
   return to_c(resize_grid(cpp, std::bit_cast<PatchGrid>(*from), std::bit_cast<PatchGrid>(*to), from_c(*in),
                           from_c(*out), {.threads = from_c(options->threads)}));
 }

@@ -18,6 +18,10 @@ const Wrapper* find_wrapper(std::string_view model_type) {
 
 bool is_family(std::string_view model_type) { return !rows_of(model_type).empty(); }
 
+bool has_layers(const Field& object) {
+  return object.member("num_hidden_layers") || object.member("num_layers") || object.member("n_layer");
+}
+
 // Where a wrapper that has no row keeps its text model: under a usual key, or as the one known model inside it.
 Field find_text_model(const Object& settings) {
   for (const std::string_view key : split(kTextModelKeys)) {
@@ -29,14 +33,15 @@ Field find_text_model(const Object& settings) {
     const std::string_view type = type_in(field);
     if (!names_a_stack(member.key) && (is_family(type) || find_wrapper(type) != nullptr)) known.push_back(field);
   }
-  const bool has_own_layers = settings["num_hidden_layers"] || settings["num_layers"] || settings["n_layer"];
-  return known.size() == 1 && !has_own_layers ? known[0] : settings.self().absent();
+  return known.size() == 1 && !has_layers(settings.self()) ? known[0] : settings.self().absent();
 }
 
 // Goes into the next object on the way to the text model. Returns false at the end.
 bool descend(Identity& at, bool needs_nested) {
   const Wrapper* wrapper = find_wrapper(at.model_type);
   if (wrapper == nullptr && is_family(at.model_type)) return false;
+  // A publisher's own file may be laid out in another way than transformers' of the same type.
+  if (wrapper != nullptr && !at.settings[wrapper->key] && find_text_model(at.settings)) wrapper = nullptr;
   const Field nested = wrapper != nullptr ? at.settings[wrapper->key] : find_text_model(at.settings);
   if (!nested && (wrapper == nullptr || is_family(at.model_type))) return false;
   at.levels.push_back({.settings = at.settings, .model_type = at.model_type, .wrapper = wrapper});
@@ -81,7 +86,7 @@ std::string_view type_in(const Field& object) {
 }
 
 bool holds_a_stack(const Field& member) {
-  return member.is_object() && (!type_in(member).empty() || names_a_stack(member.peek()->key));
+  return member.is_object() && (!type_in(member).empty() || names_a_stack(member.peek()->key) || has_layers(member));
 }
 
 Identity identify(const Object& file, std::string_view asked, std::string_view given) {

@@ -7,7 +7,8 @@
 namespace posenc::config {
 namespace {
 
-constexpr int64_t kMaxSide = 65536;  // in patches or pixels
+constexpr int64_t kMaxSide = 65536;      // in patches or pixels
+constexpr int64_t kMaxDistance = 65536;  // of a T5Bias
 
 // A size that is one number, or a list of a height and a width.
 PatchGrid height_and_width(const Field& field) {
@@ -52,7 +53,9 @@ std::optional<PatchSpec> read_patches(const Model& model) {
 InputLayer read_input(const Model& model) {
   const Input input = model.family.input.value_or(Input());
   InputLayer layer;
-  if (input.padding == Padding::by_id) layer.padding_id = model["pad_token_id"].integer_or(1, 0, kMaxLength);
+  if (input.padding == Padding::by_id)  // it is a position too
+    layer.padding_id =
+        model["pad_token_id"].integer_or(1, 0, input.kind == Input::table ? model.max_positions() - 1 : kMaxPosition);
   if (input.kind == Input::table) {
     layer.table = {.rows = model.max_positions() + input.offset, .offset = input.offset};
   } else if (input.kind == Input::sinusoid) {
@@ -76,9 +79,13 @@ LayerScheme read_bias(const Model& model, bool causal) {
     if (model.family.bias.is_scaled) group.alibi->scale = 1 / std::sqrt(divided_head_dim(model, model.hidden_size()));
     if (const Status made = Alibi::create(*group.alibi).status(); !made.ok()) model.file.self().fail(made);
   } else if (model.family.encoding == Encoding::t5) {
-    group.t5 = {.buckets = model["relative_attention_num_buckets"].integer_or(32, 2, kMaxChannels),
+    const int64_t buckets = model["relative_attention_num_buckets"].integer_or(32, 4, kMaxDistance);
+    const int64_t exact = buckets / (causal ? 2 : 4);  // the distances that have a bucket each
+    const Field distance = model["relative_attention_max_distance"];
+    if (!distance && exact >= 128) distance.fail("is missing, and its default of 128 is too small for the buckets");
+    group.t5 = {.buckets = buckets,
                 .heads = model.heads(),
-                .max_distance = model["relative_attention_max_distance"].integer_or(128, 1, kMaxLength),
+                .max_distance = distance.integer_or(128, exact + 1, kMaxDistance),
                 .bidirectional = !causal,
                 .shared = !model.family.bias.is_by_layer};
   }

@@ -13,7 +13,8 @@ constexpr std::string_view kOtherPositionKeys =
 
 // Every other key that the reader looks up has one of these words: the type, the sizes and the kinds of layer.
 constexpr std::string_view kStructureWords =
-    "args attention attn bidirectional block blocks causal channels class config context decoder dense depth dim embd "
+    "args attention attn biased bidirectional block blocks causal channels class config context decoder dense depth "
+    "dim embd "
     "embed "
     "embedding embeddings head heads hidden interleave layer layers len length local model mla name op pad patch "
     "patches "

@@ -51,7 +51,7 @@ std::string notes_on(const Family& family) {
 
 std::string notes_on(const Wrapper& wrapper) {
   return joined({{true, "wraps its " + std::string(wrapper.key)},
-                 {wrapper.first_position != 0, "counts from " + std::to_string(wrapper.first_position)},
+                 {wrapper.first_position > 0, "counts from " + std::to_string(wrapper.first_position.value_or(0))},
                  {wrapper.video_time.has_value(), "prompt positions"},
                  {!wrapper.left_out.empty(), "partly left out"}});
 }

@@ -68,9 +68,10 @@ class SchemeReader {
   void add_wrappers(const Identity& identity) {
     Stack& stack = scheme_.stacks.back();
     const bool is_first = scheme_.stacks.size() == 1;
-    for (const Level& level : identity.levels) {
+    for (auto inner = identity.levels.rbegin(); inner != identity.levels.rend(); ++inner) {
+      const Level& level = *inner;
       if (level.wrapper == nullptr) continue;
-      stack.first_position += level.wrapper->first_position;
+      stack.first_position = level.wrapper->first_position.value_or(stack.first_position);
       if (level.wrapper->video_time && is_first)
         scheme_.prompt = read_prompt(level.settings, *level.wrapper->video_time);
     }

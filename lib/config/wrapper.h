@@ -18,8 +18,8 @@ struct Wrapper {
   std::string_view text_type = {};  // where the nested object names none
   bool is_forced = false;           // whatever it names
   Flat flat = Flat::never;
-  int64_t first_position = 0;
-  std::optional<VideoTime> video_time = {};  // given: it places a prompt's images as prompt_positions() does
+  std::optional<int64_t> first_position = {};  // the outermost counts
+  std::optional<VideoTime> video_time = {};    // given: it places a prompt's images as prompt_positions() does
 
   // As in a Family. The defaults are the text model's, and a null part is passed over.
   Json defaults = {};

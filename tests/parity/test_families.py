@@ -162,7 +162,9 @@ def check_layer(config, layer, peer_config=None):
     except Exception:
         return "does not run"
     if complaint:
-        assert re.search("would be ignored|is not read|must be inside|must be even", complaint), f"layer {layer} of {config}"
+        assert re.search("would be ignored|is not read|must be inside|must be even", complaint), (
+            f"layer {layer} of {config}"
+        )
         return "refused"
     assert (encoding is not None) == bool(seen and seen.rotates), f"layer {layer} of {config}"
     if encoding:
@@ -234,7 +236,9 @@ def schedules(pairs):
 def variations(family, group):
     """Every schedule, in the new and the old spellings by turns, then the keys around them."""
     for turn, schedule in enumerate(schedules(group["rotary_dim"] // 2), len(family)):
-        schedule = schedule | ({"llama_4_scaling_beta": 0.1, ORIGINAL: 512} if family in ("ministral3", "mistral4") else {})
+        schedule = schedule | (
+            {"llama_4_scaling_beta": 0.1, ORIGINAL: 512} if family in ("ministral3", "mistral4") else {}
+        )
         if family in BY_LAYER_TYPE and turn % 2:
             types = saved(minimal(family))["rope_parameters"]
             keys = {"rope_parameters": {name: own | schedule for name, own in types.items() if own}}

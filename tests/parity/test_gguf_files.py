@@ -21,7 +21,7 @@ def inspect(*arguments, **options):
 def reads_the_factors(*arguments, **options):
     done = inspect(*arguments, "--json", **options)
     assert (done.returncode, done.stderr) == (0, b"")
-    (group,) = json.loads(done.stdout)["groups"]
+    (group,) = json.loads(done.stdout)["stacks"][0]["groups"]
     wavelengths = 2 * np.pi * 10000 ** (np.arange(16) / 16) * FREQUENCIES["rope_freqs.weight"]
     assert (group["pairing"], group["longest_wavelength"]) == ("adjacent", pytest.approx(wavelengths.max()))
 

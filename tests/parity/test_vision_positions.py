@@ -234,7 +234,7 @@ def test_dinov3_with_its_class_and_register_tokens(dtype):
 
 @pytest.mark.parametrize(("grid", "merge"), [((1, 3, 5), 1), ((4, 3, 5), 1), ((3, 6, 9), 3)])
 def test_a_frame_axis(grid, merge):
-    """FLUX has one frame and Wan several, in raster order. Neither is in transformers; this is MiniMax-M3's."""
+    """As MiniMax-M3 has it. test_scheme_models.py has FLUX and Wan."""
     theirs = get_vision_position_ids(torch.tensor([grid]), merge, include_temporal=True)
     assert torch.equal(patches(grid, axes=c.POSENC_FRAME_ROW_COLUMN, merge=merge)[:, 0].T, theirs)
 

@@ -71,6 +71,11 @@ def rotary_from_config(text: str, layer: int = -1, length: int = 0) -> Any:
     return _create("rotary", lambda out: c.posenc_rotary_from_config(data, len(data), layer, length, ffi.NULL, out))
 
 
+def scheme_from_config(text: str, length: int = 0) -> Any:
+    data = text.encode()
+    return _create("scheme", lambda out: c.posenc_scheme_from_config(data, len(data), length, ffi.NULL, out))
+
+
 def alibi(heads: int, max_bias: float = 8, scale: float = 1) -> Any:
     return _create("bias", lambda handle: c.posenc_alibi_create(heads, max_bias, scale, handle))
 

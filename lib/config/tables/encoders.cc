@@ -87,7 +87,7 @@ constexpr Family kEncoders[] = {
      .parameters = Parameters::none,
      .attention = Attention::causal_if_decoder,
      .quirks = {.after_rotary = roformer_values}},
-    {.model_types = "t5gemma.encoder", .like = "t5_gemma_module", .attention = Attention::bidirectional},
+    {.model_types = "t5_gemma_module", .like = "gemma2", .attention = Attention::causal_if_decoder},
     {.model_types = "t5gemma2_text",
      .like = "gemma3_text",
      .attention = Attention::bidirectional,

@@ -52,7 +52,7 @@ constexpr Family kLayered[] = {
      .when = {.key = "use_bidirectional_attention", .value = "true"},
      .like = "gemma2",
      .left_out = kGemmaPrefix},
-    {.model_types = "gemma2 vaultgemma t5_gemma_module",
+    {.model_types = "gemma2 vaultgemma",
      .like = "gemma",
      .sizes = {.hidden = 2304, .heads = 8, .layers = 26},
      .types = {.full = last_of_period, .period = 2},
