@@ -13,6 +13,9 @@ posenc_test_program(posenc_tests
   guest_test.cc large_test.cc lifetime_test.cc locate_test.cc norm_test.cc plan_test.cc positions_test.cc refusal_test.cc
   rotary_test.cc same_bits_test.cc scheme_test.cc sinusoid_test.cc spies.cc vision_test.cc)
 target_include_directories(posenc_tests PRIVATE ../lib)
+if(NOT CMAKE_EXPORT_COMPILE_COMMANDS) # a linter would not find it
+  target_precompile_headers(posenc_tests PRIVATE support.h)
+endif()
 target_link_options(posenc_tests PRIVATE
   LINKER:--wrap=_ZN6posenc6detail22fence_streaming_storesEv LINKER:--wrap=omp_get_thread_num) # for spies.cc
 target_link_libraries(posenc_tests PRIVATE posenc::config ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
