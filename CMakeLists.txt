@@ -12,6 +12,7 @@ cmake_dependent_option(POSENC_PRELOAD "Build the llama.cpp preload library" ${PR
   "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
 cmake_dependent_option(POSENC_TOOL_GGUF "Link the posenc command to ggml, to inspect GGUF files" ON POSENC_GGML OFF)
 option(POSENC_ONNXRUNTIME "Build the ONNX Runtime custom-op library" OFF)
+cmake_dependent_option(POSENC_PYTHON "Build the Python module, which needs nanobind" OFF POSENC_CONFIG OFF)
 option(POSENC_INSTALL "Build the shared library, and add install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(POSENC_WERROR "Treat warnings as errors" OFF)
 
@@ -24,6 +25,9 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(lib)
+if(POSENC_PYTHON)
+  add_subdirectory(python)
+endif()
 if(POSENC_TOOL OR POSENC_TESTS OR POSENC_BENCH)
   add_subdirectory(tools/cases)
 endif()

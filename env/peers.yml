@@ -11,6 +11,8 @@ dependencies:
   - llama.cpp=8646=*cpu*
   - gguf
   - cffi
+  - nanobind=2.12
+  - pip
   - mpmath
   - matplotlib-base
   - pytest
