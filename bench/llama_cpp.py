@@ -16,8 +16,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from build_directory import BUILD
 from gguf_decoder import Model
-from posenc_c import BUILD
 from report import ROOT, short, table
 
 GGML_VERSION = "0.9.11"  # of the environment's llama.cpp

@@ -1,4 +1,4 @@
-"""Times posenc, through its C interface, beside PyTorch. Usage: pytorch.py RESULTS.json [resize]"""
+"""Times posenc, through its Python package, beside PyTorch. Usage: pytorch.py RESULTS.json [resize]"""
 
 import ctypes
 import json
@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -19,9 +19,8 @@ from transformers import T5Config
 from transformers.models.bloom.modeling_bloom import build_alibi_tensor
 from transformers.models.t5.modeling_t5 import T5Attention
 
-from posenc_c import alibi, bind, bind_resize, c, call, rotary, sinusoid, struct, t5_bias
+import posenc
 
-SERIAL = (c.POSENC_THREADS_PART, 0, 1)
 VOCABULARY = 30522
 NEAR_FLOOR = 1.15  # within this many times the floor, a target is met too
 LIBC = ctypes.CDLL(None)
@@ -50,7 +49,7 @@ def frequencies(width: int) -> Tensor:
 
 def table_of(length: int, width: int) -> Tensor:
     table = torch.empty(length, width)
-    call("fill_sinusoid_table", sinusoid(width), 0, table)
+    posenc.fill_table(posenc.Sinusoid(width), 0, out=table)
     return table
 
 
@@ -61,31 +60,40 @@ def refresh(ids: Tensor) -> Callable[[], object]:
 def table(length: int, width: int) -> Contest:
     out, angles, plane = torch.empty(length, width), torch.empty(length, width // 2), torch.empty(length, width // 2)
     positions, ladder = torch.arange(length).float(), frequencies(width)
+    sinusoid = posenc.Sinusoid(width)
 
     def pytorch() -> None:
         torch.outer(positions, ladder, out=angles)
         out[:, 0::2] = torch.sin(angles, out=plane)
         out[:, 1::2] = torch.cos(angles, out=plane)
 
-    ours = bind("fill_sinusoid_table", sinusoid(width), 0, out, threads=SERIAL)
+    def ours() -> None:
+        posenc.fill_table(sinusoid, 0, out=out, threads=1)
+
     return Contest("fill_table", name_of(length, width), 10, out, ours, pytorch)
 
 
 def embedding(batch: int, tokens: int, width: int) -> Contest:
     weights, ids = torch.rand(VOCABULARY, width), torch.randint(VOCABULARY, (batch, tokens))
     out, rows = torch.empty(batch, tokens, width), table_of(tokens, width)
+    sinusoid = posenc.Sinusoid(width)
 
     def pytorch() -> None:
         torch.index_select(weights, 0, ids.view(-1), out=out.view(-1, width))
         torch.add(rows, out, alpha=22.6, out=out)
 
-    ours = bind("embed", sinusoid(width), 0, weights, ids, out, scale=22.6, threads=SERIAL)
+    def ours() -> None:
+        posenc.embed(sinusoid, 0, weights, ids, out=out, scale=22.6, threads=1)
+
     return Contest("embed", name_of(batch, tokens, width), 2.5, out, ours, pytorch, refresh(ids))
 
 
 def dropout(batch: int, tokens: int, width: int) -> Contest:
     x, out, rows = torch.rand(batch, tokens, width), torch.empty(batch, tokens, width), table_of(tokens, width)
-    ours = bind("encode", sinusoid(width), 0, x, out, dropout={"p": 0.1}, threads=SERIAL)
+    sinusoid, tenth = posenc.Sinusoid(width), posenc.Dropout(0.1, seed=0)
+
+    def ours() -> None:
+        posenc.encode(sinusoid, 0, x, out=out, dropout=tenth, threads=1)
 
     def pytorch() -> None:
         torch.dropout_(torch.add(x, rows, out=out), 0.1, True)
@@ -103,7 +111,9 @@ def complex_embedding(batch: int, tokens: int, width: int) -> Contest:
         torch.index_select(learned, 0, ids.view(-1), out=angles.view(-1, width))
         torch.polar(amplitudes, angles.mul_(positions), out=out.view(torch.complex64))
 
-    ours = bind("embed", {}, 0, weights, ids, out, combine=c.POSENC_COMPLEX, frequencies=learned, threads=SERIAL)
+    def ours() -> None:
+        posenc.embed(None, 0, weights, ids, out=out, combine="complex", frequencies=learned, threads=1)
+
     return Contest("complex embedding", name_of(batch, tokens, width), 5, out, ours, pytorch, refresh(ids))
 
 
@@ -111,7 +121,10 @@ def location(count: int, width: int, limit: int) -> Contest:
     rows = table_of(limit, width)
     noisy = rows[torch.randint(limit, (count,))] + 0.25 * torch.randn(count, width)
     found, products = torch.empty(count, dtype=torch.int64), torch.empty(count, limit)
-    ours = bind("locate", sinusoid(width), None, noisy, found, limit=limit, threads=SERIAL)
+    sinusoid = posenc.Sinusoid(width)
+
+    def ours() -> None:
+        posenc.locate(sinusoid, noisy, out=found, limit=limit, threads=1)
 
     def pytorch() -> None:
         torch.argmax(torch.mm(noisy, rows.T, out=products), 1, out=found)
@@ -123,12 +136,15 @@ def rotation(tokens: int, heads: int, width: int) -> Contest:
     x, out = torch.rand(2, tokens, heads, width)
     angles = torch.outer(torch.arange(tokens).float(), frequencies(width))[:, None]
     cos, sin, (a, b), (first, second) = angles.cos(), angles.sin(), x.chunk(2, -1), out.chunk(2, -1)
+    rope = posenc.Rotary(width)
 
     def pytorch() -> None:
         torch.mul(a, cos, out=first).addcmul_(b, sin, value=-1)
         torch.mul(b, cos, out=second).addcmul_(a, sin)
 
-    ours = bind("rotate", rotary(head_dim=width), 0, x, out, threads=SERIAL)
+    def ours() -> None:
+        posenc.rotate(rope, 0, x, out=out, threads=1)
+
     return Contest("rotate", name_of(tokens, heads, width) + ", half", 2, out, ours, pytorch)
 
 
@@ -137,15 +153,16 @@ def attention(keys: int, heads: int, key_heads: int, width: int, dtype: torch.dt
     in which it is several times as fast as in f16."""
     layers = math.ceil(2**27 / (4 * keys * key_heads * width))
     k, v = (torch.rand(layers, 1, key_heads, keys, width).sub_(0.5).to(dtype) for _ in range(2))
-    q, out = torch.randn(1, 1, heads, width).to(dtype), torch.empty(1, 1, heads, width, dtype=dtype)
-    rope, turned_k = rotary(head_dim=width, base=5e5), torch.empty_like(k)
-    folded = call("rotate", rope, keys - 1, q, torch.empty_like(q)).view(1, key_heads, -1, width).bfloat16()
-    call("rotate", rope, 0, k[:, 0].transpose(1, 2), turned_k[:, 0].transpose(1, 2))
-    ours = [
-        bind("attend", rope, (keys - 1, 0), q, *(x.transpose(1, 2) for x in cache), out, threads=SERIAL)
-        for cache in zip(k, v, strict=True)
-    ]
+    q, out = torch.randn(1, heads, 1, width).to(dtype), torch.empty(1, heads, 1, width, dtype=dtype)
+    rope = posenc.Rotary(width, base=5e5)
+    folded = posenc.rotate(rope, keys - 1, q, heads_first=True).view(1, key_heads, -1, width).bfloat16()
+    turned_k = posenc.rotate(rope, 0, k[:, 0], heads_first=True)[:, None]
+    caches = list(zip(k, v, strict=True))
     theirs = list(zip(turned_k.bfloat16(), v.bfloat16(), strict=True))
+
+    def ours() -> None:
+        for layer_k, layer_v in caches:
+            posenc.attend(rope, keys - 1, 0, q, layer_k, layer_v, out=out, heads_first=True, threads=1)
 
     def pytorch() -> None:
         results = [scaled_dot_product_attention(folded, *cache) for cache in theirs]
@@ -154,21 +171,23 @@ def attention(keys: int, heads: int, key_heads: int, width: int, dtype: torch.dt
     grouped = heads // key_heads >= 4
     group = "attend, groups of 4 or more" if grouped else "attend, groups of 1 to 3"
     name = f"{keys} keys, {heads} / {key_heads} x {width}, {'f16' if dtype == torch.float16 else 'bf16'}"
-    return Contest(group, name, 3 if grouped else 2, out, lambda: [layer() for layer in ours], pytorch)
+    return Contest(group, name, 3 if grouped else 2, out, ours, pytorch)
 
 
 def biased_scores(heads: int, tokens: int, t5: bool) -> Contest:
     """transformers builds its bias, and adds it in place."""
     scores = torch.empty(1, heads, tokens, tokens)
     layer = T5Attention(T5Config(num_heads=heads), has_relative_attention_bias=True).requires_grad_(False)
-    bias = t5_bias(layer.relative_attention_bias.weight, 128, True) if t5 else alibi(heads)
+    bias = posenc.T5Bias(layer.relative_attention_bias.weight, 128, bidirectional=True) if t5 else posenc.Alibi(heads)
     ones = torch.ones(1, tokens)
     compute_bias: Callable[[int, int], Tensor] = layer.compute_bias
 
     def pytorch() -> None:
         scores.add_(compute_bias(tokens, tokens) if t5 else build_alibi_tensor(ones, heads, torch.float32))
 
-    ours = bind("add_bias", bias, (0, 0), scores.transpose(1, 2), scores.transpose(1, 2), threads=SERIAL)
+    def ours() -> None:
+        posenc.add_bias(bias, 0, 0, scores, out=scores, heads_first=True, threads=1)
+
     name = f"{name_of(heads, tokens, tokens)}, {'T5' if t5 else 'ALiBi'}"
     return Contest("add_bias", name, 5, scores, ours, pytorch, comparable=lambda out: out[0, :, -1].log_softmax(-1))
 
@@ -178,7 +197,7 @@ class Tower:
     name: str
     side: int
     width: int
-    mode: str
+    mode: Literal["bilinear", "bicubic"]
     align_corners: bool = False
     antialias: bool = False
     merge: int = 1
@@ -203,9 +222,11 @@ def resizing(tower: Tower, rows: int, columns: int, dtype: torch.dtype = torch.f
     side, width, merge = tower.side, tower.width, tower.merge
     x = torch.randint(64, (side * side, width)).div(64).to(dtype)
     out = torch.empty(rows * columns, width, dtype=dtype)
-    flags = {"align_corners": tower.align_corners, "antialias": tower.antialias}
-    spec = struct("resize_spec", filter=getattr(c, f"POSENC_{tower.mode.upper()}"), merge=merge, **flags)
-    ours = bind_resize(spec, (1, side, side), (1, rows, columns), x, out, threads=SERIAL)
+    spec = posenc.ResizeSpec(tower.mode, align_corners=tower.align_corners, antialias=tower.antialias, merge=merge)
+    source, target = posenc.PatchGrid(1, side, side), posenc.PatchGrid(1, rows, columns)
+
+    def ours() -> None:
+        posenc.resize_grid(spec, source, target, x, out=out, threads=1)
 
     kernel = getattr(torch._C._nn, f"_upsample_{tower.mode}2d_aa" if tower.antialias else f"upsample_{tower.mode}2d")
     raster = out if merge == 1 else torch.empty_like(out)

@@ -42,10 +42,11 @@ if(POSENC_TOOL)
 endif()
 
 # For tests/parity.
-add_library(reference_hook MODULE parity/reference_hook.cc)
-posenc_target(reference_hook)
-target_include_directories(reference_hook PRIVATE ../lib)
-target_link_libraries(reference_hook PRIVATE posenc::reference)
+if(POSENC_PYTHON)
+  posenc_python_module(reference_hook parity/reference_hook.cc)
+  target_link_libraries(reference_hook PRIVATE posenc::reference)
+  set_target_properties(reference_hook PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python)
+endif()
 
 if(POSENC_GGML)
   posenc_test_program(posenc_ggml_tests engines/ggml_attention_test.cc engines/ggml_cache_test.cc engines/ggml_test.cc)

@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import LlamaConfig
 from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding
 
-from posenc_c import call, rotary, sinusoid
+import posenc
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 WIDTH, BASE, SAMPLES = 128, 10000, 64
@@ -45,9 +45,7 @@ def from_transformers(positions: Tensor) -> Tensor:
 
 
 def from_posenc(positions: Tensor) -> Tensor:
-    table = torch.empty(len(positions), WIDTH)
-    call("fill_rotary_table", rotary(head_dim=WIDTH, base=BASE), positions, *table.chunk(2, dim=1))
-    return table
+    return torch.cat(posenc.fill_cos_sin(posenc.Rotary(WIDTH, base=BASE), positions), dim=1)
 
 
 def plot_error() -> None:
@@ -66,7 +64,7 @@ def plot_error() -> None:
 
 
 def plot_table() -> None:
-    table = call("fill_sinusoid_table", sinusoid(512), 0, torch.empty(4096, 512))
+    table = torch.from_numpy(posenc.table(4096, 512))
     figure = Figure(figsize=(8, 3), layout="constrained")
     left, right = figure.subplots(1, 2)
     left.imshow(table[:256], aspect="auto", cmap="RdBu", vmin=-1, vmax=1)

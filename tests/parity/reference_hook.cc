@@ -1,19 +1,32 @@
 // Lets the Python tests hold the reference itself to mpmath.
 
-#include "adapters/c_types.h"
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/vector.h>
+
 #include "posenc/reference.h"
 
-// Writes the cosines, then the sines.
-extern "C" POSENC_API void reference_rotary_row(const posenc_rotary* rotary, int64_t position, double* out) {
-  const posenc::View shape(nullptr, posenc::DType::f32, {1, rotary->spec.rotary_dim / 2});
-  for (const auto& plane : posenc::reference::fill_table(rotary->value, posenc::Positions::constant(position), shape)) {
-    out = std::copy(plane.values.begin(), plane.values.end(), out);
+namespace posenc {
+namespace {
+
+// The cosines, then the sines.
+std::vector<double> rotary_row(const Rotary& rotary, int64_t position) {
+  const View shape(nullptr, DType::f32, {1, rotary.spec().rotary_dim / 2});
+  std::vector<double> row;
+  for (const auto& plane : reference::fill_table(rotary, Positions::constant(position), shape)) {
+    row.insert(row.end(), plane.values.begin(), plane.values.end());
   }
+  return row;
 }
 
-extern "C" POSENC_API void reference_sinusoid_row(const posenc_sinusoid* sinusoid, int64_t position, double* out) {
-  const posenc::View shape(nullptr, posenc::DType::f32, {1, sinusoid->value.spec().dim});
-  const std::vector<double> row =
-      posenc::reference::fill_table(sinusoid->value, posenc::Positions::constant(position), shape).values;
-  std::copy(row.begin(), row.end(), out);
+std::vector<double> sinusoid_row(const Sinusoid& sinusoid, int64_t position) {
+  const View shape(nullptr, DType::f32, {1, sinusoid.spec().dim});
+  return reference::fill_table(sinusoid, Positions::constant(position), shape).values;
+}
+
+}  // namespace
+}  // namespace posenc
+
+NB_MODULE(reference_hook, module) {
+  module.def("rotary_row", posenc::rotary_row);
+  module.def("sinusoid_row", posenc::sinusoid_row);
 }

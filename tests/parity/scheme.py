@@ -1,4 +1,4 @@
-"""What the posenc command says of the families and of a config, and what transformers needs to build each."""
+"""What posenc says of the families and of a config, and what transformers needs to build each."""
 
 import json
 import re
@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import transformers as hf
 
-from posenc_c import BUILD
+import posenc
+from build_directory import BUILD
 
 
 class Row(NamedTuple):
@@ -37,6 +38,10 @@ def model_types(test):
 
 def inspect(config, *options):
     return json.loads(run("inspect", "-", "--json", "--length", "301", *options, text=json.dumps(config)))
+
+
+def parsed_stacks(config, length=None):
+    return posenc.parse_positional_scheme(json.dumps(config), length=length).stacks
 
 
 def saved(config):

@@ -15,7 +15,7 @@ from transformers.models.roberta.modeling_roberta import RobertaEmbeddings
 from transformers.models.vit_mae.modeling_vit_mae import ViTMAEEmbeddings
 from transformers.models.whisper.modeling_whisper import sinusoids
 
-from posenc_c import c, call, sinusoid
+import posenc
 
 LENGTH, WIDTH = 40, 48
 IDS = torch.tensor([[5, 9, 2, 7, 1, 1], [1, 3, 1, 8, 8, 4]])
@@ -25,8 +25,8 @@ def agree(ours, theirs):
     assert_close(ours, theirs, atol=1e-5, rtol=0)
 
 
-def table(preset, dim, positions=0, shape=(LENGTH,)):
-    return call("fill_sinusoid_table", sinusoid(dim, preset), positions, torch.empty(*shape, dim))
+def table(preset, dim):
+    return torch.from_numpy(posenc.table(LENGTH, dim, preset=preset))
 
 
 def randomized(module):
@@ -35,12 +35,8 @@ def randomized(module):
     return module.eval()
 
 
-def embed(encoding, weights, first=0, **options):
-    return call("embed", encoding, first, weights, IDS, torch.empty(*IDS.shape, weights.shape[1]), **options)
-
-
 def norm_of(module):
-    return {"has_norm": 1, "norm_gain": module.weight, "norm_bias": module.bias, "norm_epsilon": module.eps}
+    return posenc.LayerNorm(module.weight, module.bias, module.eps)
 
 
 def test_pytorch_positional_encoding():
@@ -48,7 +44,7 @@ def test_pytorch_positional_encoding():
     rows = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
     agree(table("transformer", 512), rows)
     x = torch.randn(2, 20, 512)
-    agree(call("encode", sinusoid(512), 0, x, torch.empty_like(x)), x + rows[:20])
+    agree(posenc.encode(posenc.Sinusoid(512), 0, x), x + rows[:20])
 
 
 def test_whisper():
@@ -65,14 +61,14 @@ def test_marian_and_musicgen(dim):
 def test_m2m100(dim):
     weights = torch.randn(10, dim)
     theirs = 2 * weights[IDS] + M2M100SinusoidalPositionalEmbedding(LENGTH, dim, 1)(IDS, past_key_values_length=3)
-    agree(embed(sinusoid(dim, "m2m100"), weights, 3, scale=2, has_padding_id=1, padding_id=1), theirs)
+    agree(posenc.embed(posenc.Sinusoid.preset("m2m100", dim), 3, weights, IDS, scale=2, padding_id=1), theirs)
 
 
 def test_vit_mae():
     module = ViTMAEEmbeddings(hf.ViTMAEConfig(hidden_size=WIDTH, image_size=80, patch_size=16))
     module.initialize_weights()
     grid = torch.stack(torch.meshgrid(torch.arange(5), torch.arange(5), indexing="ij")).reshape(2, 1, 25)
-    agree(table("mae", WIDTH, grid, (25,)), module.position_embeddings[0, 1:])
+    agree(posenc.fill_table(posenc.Sinusoid.preset("mae", WIDTH), grid), module.position_embeddings[:, 1:])
 
 
 def test_detr():
@@ -81,41 +77,44 @@ def test_detr():
     theirs = DetrSinePositionEmbedding(WIDTH // 2, normalize=True)(torch.Size([2, 1, 4, 6]), "cpu", torch.float32, mask)
     y, x = mask.cumsum(1), mask.cumsum(2)
     grid = 2 * math.pi * torch.stack([y / (y[:, -1:] + 1e-6), x / (x[:, :, -1:] + 1e-6)]).flatten(2)
-    agree(table("detr", WIDTH, grid, (2, 24)), theirs.flatten(2).transpose(1, 2))
+    agree(posenc.fill_table(posenc.Sinusoid.preset("detr", WIDTH), grid), theirs.flatten(2).transpose(1, 2))
 
 
 @pytest.mark.parametrize(
-    ("build", "config", "padding"),
-    [
-        (BertEmbeddings, hf.BertConfig, {}),
-        (RobertaEmbeddings, hf.RobertaConfig, {"has_padding_id": 1, "padding_id": 1}),
-    ],
+    ("build", "config", "padding_id"), [(BertEmbeddings, hf.BertConfig, None), (RobertaEmbeddings, hf.RobertaConfig, 1)]
 )
-def test_bert_and_roberta(build, config, padding):
+def test_bert_and_roberta(build, config, padding_id):
     module = randomized(build(config(vocab_size=10, hidden_size=WIDTH)))
-    options = {"type_table": module.token_type_embeddings.weight, **norm_of(module.LayerNorm), **padding}
-    encoding, weights, types = {"table": module.position_embeddings.weight}, module.word_embeddings.weight, IDS % 2
-    agree(embed(encoding, weights, **options), module(IDS))
-    agree(embed(encoding, weights, type_ids=types, **options), module(IDS, token_type_ids=types))
+    options = {
+        "type_table": module.token_type_embeddings.weight,
+        "norm": norm_of(module.LayerNorm),
+        "padding_id": padding_id,
+    }
+    encoding, weights = posenc.PositionTable(module.position_embeddings.weight), module.word_embeddings.weight
+    agree(posenc.embed(encoding, 0, weights, IDS, **options), module(IDS))
+    agree(posenc.embed(encoding, 0, weights, IDS, type_ids=IDS % 2, **options), module(IDS, token_type_ids=IDS % 2))
 
 
 def test_gpt2():
     model = randomized(hf.GPT2Model(hf.GPT2Config(vocab_size=10, n_embd=WIDTH, n_layer=1)))
-    agree(embed({"table": model.wpe.weight}, model.wte.weight), model(IDS, output_hidden_states=True).hidden_states[0])
+    ours = posenc.embed(posenc.PositionTable(model.wpe.weight), 0, model.wte.weight, IDS)
+    agree(ours, model(IDS, output_hidden_states=True).hidden_states[0])
 
 
 def test_bart():
     config = hf.BartConfig(vocab_size=10, d_model=WIDTH, encoder_layers=1, decoder_layers=1, scale_embedding=True)
     encoder = randomized(hf.BartModel(config).encoder)
-    encoding = {"table": encoder.embed_positions.weight, "table_offset": 2}
-    ours = embed(encoding, encoder.embed_tokens.weight, scale=WIDTH**0.5, **norm_of(encoder.layernorm_embedding))
+    encoding, norm = (
+        posenc.PositionTable(encoder.embed_positions.weight, offset=2),
+        norm_of(encoder.layernorm_embedding),
+    )
+    ours = posenc.embed(encoding, 0, encoder.embed_tokens.weight, IDS, scale=WIDTH**0.5, norm=norm)
     agree(ours, encoder(IDS, output_hidden_states=True).hidden_states[0])
 
 
 def test_complex_order():
     amplitudes, frequencies, phases = torch.rand(3, 10, WIDTH)
-    out = torch.empty(*IDS.shape, 2 * WIDTH)
-    call("embed", {}, 0, amplitudes, IDS, out, combine=c.POSENC_COMPLEX, frequencies=frequencies, phases=phases)
+    out = posenc.embed(None, 0, amplitudes, IDS, combine="complex", frequencies=frequencies, phases=phases)
     agree(
         out.view(torch.complex64),
         torch.polar(amplitudes[IDS], frequencies[IDS] * torch.arange(6)[:, None] + phases[IDS]),

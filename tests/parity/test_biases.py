@@ -10,16 +10,14 @@ from transformers.models.bloom.modeling_bloom import build_alibi_tensor
 from transformers.models.mpt.modeling_mpt import MptAttention, build_mpt_alibi_tensor
 from transformers.models.t5.modeling_t5 import T5Attention
 
-from posenc_c import alibi, call, t5_bias
+import posenc
 
 HEADS = [1, 3, 6, 8, 12, 14, 20, 56, 71, 112]
 
 
 def biases(bias, heads, queries, keys, first_query=0):
     """As [heads, queries, keys]."""
-    scores = torch.zeros(heads, queries, keys)
-    call("add_bias", bias, (first_query, 0), scores.transpose(0, 1), scores.transpose(0, 1))
-    return scores
+    return posenc.add_bias(bias, first_query, 0, torch.zeros(heads, queries, keys), heads_first=True)
 
 
 def causal(tokens):
@@ -30,13 +28,15 @@ def causal(tokens):
 def test_bloom(heads):
     """BLOOM adds the key's position alone, which differs by a constant in each row."""
     theirs = build_alibi_tensor(torch.ones(1, 40), heads, torch.float32) + causal(40)
-    assert_close((biases(alibi(heads), heads, 40, 40) + causal(40)).softmax(-1), theirs.softmax(-1))
+    assert_close((biases(posenc.Alibi(heads), heads, 40, 40) + causal(40)).softmax(-1), theirs.softmax(-1))
 
 
 @pytest.mark.parametrize("max_bias", [8, 16])
 @pytest.mark.parametrize("heads", HEADS)
 def test_mpt(heads, max_bias):
-    assert_close(biases(alibi(heads, max_bias), heads, 1, 300, 299), build_mpt_alibi_tensor(heads, 300, max_bias))
+    assert_close(
+        biases(posenc.Alibi(heads, max_bias), heads, 1, 300, 299), build_mpt_alibi_tensor(heads, 300, max_bias)
+    )
 
 
 def t5_attention(decoder, buckets=32, max_distance=128, heads=6):
@@ -50,7 +50,7 @@ def t5_attention(decoder, buckets=32, max_distance=128, heads=6):
         attn_implementation="eager",
     )
     layer = T5Attention(config, has_relative_attention_bias=True, layer_idx=0).eval()
-    return layer, t5_bias(layer.relative_attention_bias.weight, max_distance, not decoder)
+    return layer, posenc.T5Bias(layer.relative_attention_bias.weight, max_distance, bidirectional=not decoder)
 
 
 @pytest.mark.parametrize("decoder", [False, True])
@@ -65,7 +65,7 @@ def test_t5_at_every_distance(decoder, buckets):
 
 def attended(bias, q, k, v, heads):
     q, k, v = (x.unflatten(-1, (heads, -1)) for x in (q, k, v))
-    return call("attend", bias, (0, 0), q, k, v, torch.empty(q.shape)).flatten(-2)
+    return posenc.attend(bias, 0, 0, q, k, v).flatten(-2)
 
 
 @pytest.mark.parametrize("decoder", [False, True])
@@ -80,4 +80,4 @@ def test_mpt_layer_with_attends_defaults():
     layer = MptAttention(hf.MptConfig(d_model=96, n_heads=12), layer_idx=0).eval()
     x = torch.randn(2, 70, 96)
     theirs = layer(x, build_mpt_alibi_tensor(12, 70), attention_mask=causal(70).isinf())[0]
-    assert_close(layer.out_proj(attended(alibi(12), *layer.Wqkv(x).chunk(3, -1), 12)), theirs)
+    assert_close(layer.out_proj(attended(posenc.Alibi(12), *layer.Wqkv(x).chunk(3, -1), 12)), theirs)

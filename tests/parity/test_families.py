@@ -14,7 +14,7 @@ import pytest
 import torch
 import transformers as hf
 
-from posenc_c import Refused, c, call, rotary_from_config
+import posenc
 from probe import observe
 from scheme import ROTARY, inspect, minimal, model_types, saved
 
@@ -134,15 +134,6 @@ HONOURED = [
 ]
 
 
-def read(config, layer):
-    try:
-        return rotary_from_config(json.dumps(config), layer, int(POSITIONS.max()) + 1)
-    except Refused as refusal:
-        if refusal.code != c.POSENC_NO_ROTARY:
-            raise
-        return None
-
-
 def groups(config, *options):
     """Each distinct reading, with its layers."""
     return inspect(config, *options)["stacks"][0]["groups"]
@@ -151,11 +142,11 @@ def groups(config, *options):
 def check_layer(config, layer, peer_config=None):
     """Fails the test on a silent disagreement. transformers reads `peer_config`, if there is one."""
     try:
-        encoding, complaint = read(config, layer), None
-    except Refused as refusal:
+        encoding = posenc.parse_rotary_config(json.dumps(config), layer=layer, length=int(POSITIONS.max()) + 1)
+        complaint = None
+    except ValueError as refusal:
         encoding, complaint = None, str(refusal)
-    spec = c.posenc_rotary_get_spec(encoding) if encoding else None
-    axes = max(spec.pair_axes[0 : spec.rotary_dim // 2]) + 1 if spec and spec.pair_axes else spec and spec.section_count
+    axes = encoding and (max(encoding.axes.pair_axes, default=-1) + 1 or len(encoding.axes.sections))
     positions = torch.stack([POSITIONS, POSITIONS.flip(0), POSITIONS // 2 + 3][:axes]) if axes else POSITIONS
     try:
         seen = observe(peer_config or config, layer, positions)
@@ -169,13 +160,13 @@ def check_layer(config, layer, peer_config=None):
     assert (encoding is not None) == bool(seen and seen.rotates), f"layer {layer} of {config}"
     if encoding:
         at = positions[:, None] if positions.dim() == 2 else positions
-        ours = call("rotate", encoding, at, seen.unrotated, torch.empty_like(seen.unrotated))
+        ours = posenc.rotate(encoding, at, seen.unrotated)
         if not (ours - seen.rotated).abs().max() < 1e-4 * seen.rotated.abs().max():
             notes = inspect(config, "--layer", str(layer))["notes"]
             assert any("is honoured" in note for note in notes), f"layer {layer} of {config}"
             return "noted"
-        if spec.span == c.POSENC_TRAILING:
-            assert spec.softmax_factor * spec.head_dim**-0.5 == pytest.approx(seen.scaling)
+        if encoding.span == "trailing":
+            assert encoding.softmax_factor * encoding.head_dim**-0.5 == pytest.approx(seen.scaling)
     return "agrees"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from build_directory import BUILD
 from gguf_models import (
     HALF_SPAN,
     NOT_ROTARY,
@@ -19,7 +20,6 @@ from gguf_models import (
     sections,
     write_model,
 )
-from posenc_c import BUILD
 
 ROOT = Path(__file__).parents[2]
 POSITION = 16381  # the four tokens cross a step of every query scale below

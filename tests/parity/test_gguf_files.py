@@ -8,8 +8,8 @@ import gguf
 import numpy as np
 import pytest
 
+from build_directory import BUILD
 from gguf_models import factors, llama_weights, write_model
-from posenc_c import BUILD
 
 FREQUENCIES = factors("rope_freqs")
 

@@ -11,8 +11,8 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from build_directory import BUILD
 from gguf_decoder import Model
-from posenc_c import BUILD
 
 LLAMA = Model("llama", layers=2, width=128, hidden=64, heads=4, key_heads=2, head_dim=64, vocabulary=50)
 YARN = {"rope.scaling.type": "yarn", "rope.scaling.factor": 4.0, "rope.scaling.original_context_length": 64}

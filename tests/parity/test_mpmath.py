@@ -2,14 +2,11 @@
 
 import mpmath as mp
 import pytest
-import torch
+import reference_hook
 
-from posenc_c import BUILD, c, call, ffi, rotary, sinusoid
+import posenc
 
 mp.mp.dps = 50
-ffi.cdef("""void reference_rotary_row(const posenc_rotary*, int64_t, double*);
-            void reference_sinusoid_row(const posenc_sinusoid*, int64_t, double*);""")
-hook = ffi.dlopen(str(BUILD / "tests/libreference_hook.so"))
 
 POSITIONS = [1, 257, 131072, 10**7 + 19, 2**31 - 1, -(2**31) + 1]
 WIDTH, BASE, FACTOR, ORIGINAL, LENGTH = 96, 500000, 8, 4096, 2**31  # a length that holds every position
@@ -39,26 +36,28 @@ def yarn(truncate):
 
 DIVIDED = [w / d for w, d in zip(ladder(), DIVISORS, strict=True)]
 YARN_MAGNITUDE = 1 + mp.log(FACTOR) / 10
+
+
+def scaled(schedule, **fields):
+    return {"scaling": posenc.Scaling(schedule, FACTOR, original_length=ORIGINAL, length=LENGTH, **fields)}
+
+
 SCHEDULES = {
-    "none": ({"factor": 1}, ladder(), 1),
-    "divisors": ({"factor": 1, "divisors": DIVISORS}, DIVIDED, 1),
-    "own": ({"factor": 1, "frequencies": DIVISORS}, [mp.mpf(d) for d in DIVISORS], 1),
-    "linear": ({"schedule": c.POSENC_LINEAR}, [w / FACTOR for w in ladder()], 1),
-    "dynamic": ({"schedule": c.POSENC_DYNAMIC_NTK}, stretched(mp.mpf(FACTOR) * LENGTH / ORIGINAL - FACTOR + 1), 1),
-    "alpha": ({"schedule": c.POSENC_NTK_ALPHA}, stretched(FACTOR), 1),
-    "yarn": ({"schedule": c.POSENC_YARN}, yarn(True), YARN_MAGNITUDE),
-    "yarn untruncated": ({"schedule": c.POSENC_YARN, "truncate": 0}, yarn(False), YARN_MAGNITUDE),
-    "llama3": ({"schedule": c.POSENC_LLAMA3}, blended(lambda _, w: (ORIGINAL * w / (2 * mp.pi) - 1) / 3), 1),
+    "none": ({}, ladder(), 1),
+    "divisors": ({"divisors": DIVISORS}, DIVIDED, 1),
+    "own": ({"frequencies": DIVISORS}, [mp.mpf(d) for d in DIVISORS], 1),
+    "linear": (scaled("linear"), [w / FACTOR for w in ladder()], 1),
+    "dynamic": (scaled("dynamic_ntk"), stretched(mp.mpf(FACTOR) * LENGTH / ORIGINAL - FACTOR + 1), 1),
+    "alpha": (scaled("ntk_alpha"), stretched(FACTOR), 1),
+    "yarn": (scaled("yarn"), yarn(True), YARN_MAGNITUDE),
+    "yarn untruncated": (scaled("yarn", truncate=False), yarn(False), YARN_MAGNITUDE),
+    "llama3": (scaled("llama3"), blended(lambda _, w: (ORIGINAL * w / (2 * mp.pi) - 1) / 3), 1),
     "longrope": (
-        {"schedule": c.POSENC_LONGROPE, "short_factors": [1.0] * len(PAIRS), "long_factors": DIVISORS},
+        scaled("longrope", short_factors=[1.0] * len(PAIRS), long_factors=DIVISORS),
         DIVIDED,
         mp.sqrt(1 + mp.log(FACTOR) / mp.log(ORIGINAL)),
     ),
-    "proportional": (
-        {"schedule": c.POSENC_PROPORTIONAL, "fraction": 0.25},
-        [w / FACTOR * (i < 12) for i, w in enumerate(ladder())],
-        1,
-    ),
+    "proportional": (scaled("proportional", fraction=0.25), [w / FACTOR * (i < 12) for i, w in enumerate(ladder())], 1),
 }
 
 
@@ -69,22 +68,17 @@ def worst(got, true):
 @pytest.mark.parametrize("name", SCHEDULES)
 def test_schedule(name):
     fields, frequencies, magnitude = SCHEDULES[name]
-    common = {"head_dim": WIDTH, "base": BASE, "factor": FACTOR, "original_length": ORIGINAL, "length": LENGTH}
-    encoding = rotary(**(common | fields))
+    encoding = posenc.Rotary(WIDTH, base=BASE, **fields)
     for position in POSITIONS:
         true = [magnitude * function(position * w) for function in (mp.cos, mp.sin) for w in frequencies]
-        reference = ffi.new("double[]", WIDTH)
-        hook.reference_rotary_row(encoding, position, reference)
-        assert worst(reference, true) < 2e-15
-        row = torch.empty(1, WIDTH)
-        call("fill_rotary_table", encoding, position, *row.chunk(2, dim=1))
-        assert worst(row[0].tolist(), true) <= 2**-23 * (1 if magnitude == 1 else 2 * magnitude)
+        assert worst(reference_hook.rotary_row(encoding, position), true) < 2e-15
+        cos, sin = posenc.fill_cos_sin(encoding, [position])
+        assert worst(cos[0].tolist() + sin[0].tolist(), true) <= 2**-23 * (1 if magnitude == 1 else 2 * magnitude)
 
 
 @pytest.mark.parametrize("dim", [7, 512])
 def test_sinusoid(dim):
     for position in POSITIONS:
         angles = [position * mp.power(10000, mp.mpf(-(i // 2 * 2)) / dim) for i in range(dim)]
-        reference = ffi.new("double[]", dim)
-        hook.reference_sinusoid_row(sinusoid(dim), position, reference)
+        reference = reference_hook.sinusoid_row(posenc.Sinusoid(dim), position)
         assert worst(reference, [(mp.cos if i % 2 else mp.sin)(angle) for i, angle in enumerate(angles)]) < 2e-15

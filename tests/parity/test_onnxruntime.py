@@ -1,4 +1,4 @@
-"""The onnx package's RotaryEmbedding cases, through the C interface and through a session with the custom ops."""
+"""The onnx package's RotaryEmbedding cases, through posenc.rotate and through a session with the custom ops."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,8 @@ import pytest
 import torch
 from onnx import helper, numpy_helper
 
-from posenc_c import BUILD, call
+import posenc
+from build_directory import BUILD
 
 LIBRARY = BUILD / "lib/libposenc_onnxruntime.so"
 FOLDERS = sorted((Path(onnx.__file__).parent / "backend/test/data/node").glob("test_rotary_embedding*"))
@@ -78,11 +79,11 @@ def test_onnx_case(folder):
     )
     attributes = {attribute.name: attribute.i for attribute in model.graph.node[0].attribute}
     x, cos, sin, *ids = map(torch.tensor, arrays)
-    y = torch.empty_like(x)
-    heads = [t.transpose(1, 2) if t.dim() == 4 else t.unflatten(-1, (attributes["num_heads"], -1)) for t in (x, y)]
+    heads = x if x.dim() == 4 else x.unflatten(-1, (attributes["num_heads"], -1))
     positions = ids[0] if ids else torch.arange(cos.shape[0] * cos.shape[1]).view(cos.shape[:2])
-    tables = {"cos": cos.flatten(0, -2), "sin": sin.flatten(0, -2), "pairing": attributes.get("interleaved", 0)}
-    call("rotate", tables, positions, *heads)
+    pairing = "adjacent" if attributes.get("interleaved") else "half"
+    tables = posenc.CosSinTable(cos.flatten(0, -2), sin.flatten(0, -2), pairing)
+    y = posenc.rotate(tables, positions, heads, heads_first=x.dim() == 4).view_as(x)
     np.testing.assert_allclose(y, expected, atol=5e-7, rtol=0)
 
     feed = {described.name: array for described, array in zip(model.graph.input, arrays, strict=True)}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from posenc_c import BUILD
+from build_directory import BUILD
 
 PRELOAD = BUILD / "lib/libposenc_ggml_preload.so"
 

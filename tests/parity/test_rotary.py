@@ -16,7 +16,7 @@ from transformers.models.ministral3.modeling_ministral3 import get_llama_4_attn_
 from transformers.models.pixtral import modeling_pixtral as pixtral
 from transformers.models.qwen2_vl import modeling_qwen2_vl as qwen2_vl
 
-from posenc_c import c, call, ffi, rotary, rotary_from_config, struct, view
+import posenc
 from probe import observe
 
 POSITIONS = torch.tensor([[0, 1, 2, 3, 17, 40]])
@@ -34,7 +34,7 @@ class Layer:
     def __init__(self, build, config, positions=POSITIONS):
         model = build(config(num_hidden_layers=1, intermediate_size=8, attn_implementation="eager", **SIZES)).eval()
         self.attention = model.layers[0].self_attn
-        self.encoding = rotary_from_config(json.dumps(model.config.to_dict()), 0)
+        self.encoding = posenc.parse_rotary_config(json.dumps(model.config.to_dict()), layer=0)
         for parameter in self.attention.parameters():
             parameter.normal_(std=0.15 if parameter.dim() == 2 else 0.5)
         self.projected = []
@@ -53,22 +53,12 @@ class Layer:
         self.values = product.call_args.args[3].transpose(1, 2)
         self.weights = run.attentions[0]
 
-    def check_q_and_k(self, q_options, k_options):
-        outputs = [torch.empty_like(x) for x in self.projected]
-        views = [ffi.new("posenc_view*", view(x)) for pair in zip(self.projected, outputs, strict=True) for x in pair]
-        status = c.posenc_rotate_qk(
-            struct("rotary_encoding", self.encoding),
-            ffi.new("posenc_positions*", c.posenc_positions_of(view(POSITIONS))),
-            *views,
-            struct("rotate_options", **q_options),
-            struct("rotate_options", **k_options),
-        )
-        assert status.code == c.POSENC_OK
-        agree(outputs, self.rotated)
+    def check_q_and_k(self, **options):
+        agree(posenc.rotate_qk(self.encoding, POSITIONS, *self.projected, **options), self.rotated)
 
 
 def test_llama_q_and_k():
-    Layer(hf.LlamaModel, hf.LlamaConfig).check_q_and_k({}, {})
+    Layer(hf.LlamaModel, hf.LlamaConfig).check_q_and_k()
 
 
 @pytest.mark.parametrize(
@@ -76,31 +66,29 @@ def test_llama_q_and_k():
 )
 def test_norm_before_rotation(build, config, offset):
     layer = Layer(build, config)
-    norms = (layer.attention.q_norm, layer.attention.k_norm)
-    layer.check_q_and_k(
-        *({"norm": c.POSENC_NORM_BEFORE, "norm_gain": n.weight, "norm_gain_offset": offset} for n in norms)
+    q_norm, k_norm = (
+        posenc.RmsNorm(n.weight, gain_offset=offset) for n in (layer.attention.q_norm, layer.attention.k_norm)
     )
+    layer.check_q_and_k(q_norm=q_norm, k_norm=k_norm)
 
 
 def test_llama4_norm_after_rotation():
     layer = Layer(
         hf.Llama4TextModel, lambda **sizes: hf.Llama4TextConfig(moe_layers=[], intermediate_size_mlp=8, **sizes)
     )
-    options = {"norm": c.POSENC_NORM_AFTER, "norm_epsilon": layer.attention.qk_norm.eps}
-    layer.check_q_and_k(options, options)
+    norm = posenc.RmsNorm(epsilon=layer.attention.qk_norm.eps, order="after_rotation")
+    layer.check_q_and_k(q_norm=norm, k_norm=norm)
 
 
 def test_llama_scores():
     layer = Layer(hf.LlamaModel, hf.LlamaConfig)
-    scores = torch.empty(1, 6, 4, 6)
-    call("scores", layer.encoding, POSITIONS, layer.rotated[0], layer.projected[1], scores, scale=32**-0.5)
+    scores = posenc.scores(layer.encoding, POSITIONS, layer.rotated[0], layer.projected[1], scale=32**-0.5)
     causal = torch.full((6, 6), -math.inf).triu(1)
     agree((scores.transpose(1, 2) + causal).softmax(-1), layer.weights)
 
 
 def check_attention(layer, positions, **options):
-    out = torch.empty_like(layer.projected[0])
-    call("attend", layer.encoding, (positions, positions), *layer.projected, layer.values, out, **options)
+    out = posenc.attend(layer.encoding, positions, positions, *layer.projected, layer.values, **options)
     agree(out.flatten(-2), layer.attended)
 
 
@@ -111,7 +99,7 @@ def test_llama_attention():
 def test_gemma2_attention_with_a_window_and_a_soft_cap():
     settings = {"sliding_window": 20, "attn_logit_softcapping": 2.0, "query_pre_attn_scalar": 16}
     layer = Layer(hf.Gemma2Model, lambda **sizes: hf.Gemma2Config(**settings, **sizes), torch.arange(50)[None])
-    check_attention(layer, 0, window=20, soft_cap=2, has_scale=1, scale=0.25)
+    check_attention(layer, 0, window=20, soft_cap=2, scale=0.25)
 
 
 def test_gpt_oss_attention_with_sinks_and_yarn():
@@ -126,10 +114,9 @@ def test_ministral3_attention_with_its_query_scale():
     check_attention(Layer(hf.Ministral3Model, lambda **sizes: hf.Ministral3Config(**settings, **sizes)), POSITIONS)
 
 
-def rotate_patches(x, coordinates, **fields):
-    quarter = x.shape[-1] // 4
-    encoding = rotary((quarter, quarter), **({"head_dim": x.shape[-1], "axis_layout": c.POSENC_AXIAL} | fields))
-    return call("rotate", encoding, coordinates.T.contiguous()[:, None], x, torch.empty_like(x))
+def rotate_patches(x, coordinates, layout="axial", heads_first=False, **fields):
+    encoding = posenc.Rotary(x.shape[-1], axes=posenc.Axes(layout, [x.shape[-1] // 4] * 2), **fields)
+    return posenc.rotate(encoding, coordinates.T.contiguous()[:, None], x, heads_first=heads_first)
 
 
 def test_qwen_vl_and_pixtral_vision():
@@ -138,14 +125,14 @@ def test_qwen_vl_and_pixtral_vision():
     agree(rotate_patches(x, GRID), qwen2_vl.apply_rotary_pos_emb_vision(x, x, *tables)[0])
     x = torch.randn(9, 2, 64)
     tables = pixtral.PixtralVisionRotaryEmbedding(hf.PixtralVisionConfig())(x, GRID)
-    agree(rotate_patches(x, GRID, axis_layout=c.POSENC_PIXTRAL), pixtral.apply_rotary_pos_emb(x, x, *tables, 1)[0])
+    agree(rotate_patches(x, GRID, layout="pixtral"), pixtral.apply_rotary_pos_emb(x, x, *tables, 1)[0])
 
 
 def test_llama4_vision():
     x = torch.randn(1, 10, 2, 48)
     phasors = llama4.Llama4VisionRotaryEmbedding(hf.Llama4VisionConfig(image_size=42))(x)
     coordinates = torch.cat([GRID.flip(1) + 1, torch.zeros_like(GRID[:1])])  # the class token is last
-    agree(rotate_patches(x, coordinates, pairing=c.POSENC_ADJACENT), llama4.vision_apply_rotary_emb(x, x, phasors)[0])
+    agree(rotate_patches(x, coordinates, pairing="adjacent"), llama4.vision_apply_rotary_emb(x, x, phasors)[0])
 
 
 def test_gemma4_vision():
@@ -157,22 +144,22 @@ def test_gemma4_vision():
 def test_dinov3():
     x = torch.randn(1, 2, 9, 64)
     tables = dinov3.DINOv3ViTRopePositionEmbedding(hf.DINOv3ViTConfig()).eval()(torch.empty(1, 3, 48, 48))
-    ours = rotate_patches(x.transpose(1, 2), 2 * math.pi * ((2 * GRID + 1) / 3 - 1), base=100)
-    agree(ours.transpose(1, 2), dinov3.apply_rotary_pos_emb(x, x, *tables)[0])
+    ours = rotate_patches(x, 2 * math.pi * ((2 * GRID + 1) / 3 - 1), heads_first=True, base=100)
+    agree(ours, dinov3.apply_rotary_pos_emb(x, x, *tables)[0])
 
 
 def test_query_scales():
     """Ministral 3's is a function of its own. Llama 4's is in the layers that do not rotate."""
-    encoding = rotary_from_config('{"model_type": "ministral3"}')
+    encoding = posenc.parse_rotary_config('{"model_type": "ministral3"}')
     positions = torch.tensor([[16383, 16384, 100000]])
-    ours = [c.posenc_query_scale_at(c.posenc_rotary_get_spec(encoding).query_scale, p) for p in positions[0]]
+    ours = [encoding.query_scale.at(p) for p in positions[0].tolist()]
     agree(torch.tensor(ours), get_llama_4_attn_scale(positions, 0.1, 16384).flatten())
 
     config = {"model_type": "llama4_text", "floor_scale": 3, "attn_scale": 0.3}
     scaled, plain = (
         observe(config | {"attn_temperature_tuning": on}, 3, torch.arange(8)).rotated for on in (True, False)
     )
-    encoding = rotary_from_config(json.dumps(config), 0)
-    ours = [c.posenc_query_scale_at(c.posenc_rotary_get_spec(encoding).unrotated_query_scale, p) for p in range(8)]
+    encoding = posenc.parse_rotary_config(json.dumps(config), layer=0)
+    ours = [encoding.unrotated_query_scale.at(p) for p in range(8)]
     agree(plain * torch.tensor(ours)[:, None, None], scaled)
     assert ours[-1] > 1

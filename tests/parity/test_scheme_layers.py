@@ -1,7 +1,6 @@
 """Windows, input layers and biases as the scheme gives them, against what each model's own code does."""
 
 import json
-from itertools import count, takewhile
 
 import pytest
 import torch
@@ -9,15 +8,15 @@ import transformers as hf
 from torch.testing import assert_close
 from transformers.models.musicgen.modeling_musicgen import MusicgenSinusoidalPositionalEmbedding
 
-from posenc_c import c, call, scheme_from_config, t5_bias
-from scheme import ROTARY, inspect, minimal, model_types, saved
+import posenc
+from scheme import ROTARY, inspect, minimal, model_types, parsed_stacks, saved
 from scheme_probe import Span, span_of, spans, stacks
 
 hf.logging.set_verbosity_error()
 
 
-def layers_of(scheme, stack=0):
-    return list(takewhile(bool, (c.posenc_scheme_layer(scheme, stack, layer) for layer in count())))
+def layers_of(stack):
+    return [stack.layer(index) for index in range(sum(len(group.layers) for group in stack.groups))]
 
 
 def span_in(layer, tokens):
@@ -64,8 +63,7 @@ def check_windows(family, keys):
     config = minimal(family) | short | keys
     if family.startswith("modernbert") and "local_attention" in keys:
         del config["sliding_window"]
-    scheme = scheme_from_config(json.dumps(config), TOKENS)
-    ours = [span_in(layer, TOKENS) for layer in layers_of(scheme)]
+    ours = [span_in(layer, TOKENS) for layer in layers_of(parsed_stacks(config, TOKENS)[0])]
     chosen = sorted({*range(min(8, len(ours))), len(ours) - 1})
     assert [ours[layer] for layer in chosen] == spans(config, chosen, TOKENS)
 
@@ -121,27 +119,25 @@ def tiny(family):
 
 def added_by(stack, table, tokens):
     """What posenc's embed adds to weights of zero."""
-    if not stack.sinusoid and not stack.table_rows:
+    sinusoid, learned = stack.input.sinusoid, stack.input.table
+    if not sinusoid and not learned:
         return torch.zeros(1)
-    assert stack.sinusoid or len(table) == stack.table_rows
-    width = WIDTH if stack.sinusoid else table.shape[1]
-    encoding = stack.sinusoid or {"table": table, "table_offset": stack.table_offset}
+    assert sinusoid or len(table) == learned.rows
+    encoding = sinusoid or posenc.PositionTable(table, learned.offset)
+    weights = torch.zeros(32, WIDTH if sinusoid else table.shape[1])
     at = ((IDS != 1).cumsum(-1) - 1) if stack.skips_masked else 0
-    padding = {"has_padding_id": stack.has_padding_id, "padding_id": stack.padding_id}
-    return call(
-        "embed", encoding, at, torch.zeros(32, width), IDS[:, :tokens], torch.empty(1, tokens, width), **padding
-    )
+    return posenc.embed(encoding, at, weights, IDS[:, :tokens], padding_id=stack.input.padding_id)
 
 
 def bias_of(layer, tables, index):
     """As [heads, queries, keys]."""
-    bias, zeros = layer.alibi, torch.zeros(8, HEADS, 8)
-    if layer.t5_buckets:
-        assert len(tables) == 1 or not layer.t5_shared
-        table = tables[0 if layer.t5_shared else index]
-        assert table.shape == (layer.t5_buckets, layer.t5_heads)
-        bias = t5_bias(table, layer.t5_max_distance, layer.t5_bidirectional)
-    return (call("add_bias", bias, (0, 0), zeros, torch.empty_like(zeros)) if bias else zeros).transpose(0, 1)
+    bias, t5, zeros = layer.alibi, layer.t5, torch.zeros(HEADS, 8, 8)
+    if t5:
+        assert len(tables) == 1 or not t5.shared
+        table = tables[0 if t5.shared else index]
+        assert table.shape == (t5.buckets, t5.heads)
+        bias = posenc.T5Bias(table, t5.max_distance, t5.bidirectional)
+    return posenc.add_bias(bias, 0, 0, zeros, heads_first=True) if bias else zeros
 
 
 @pytest.mark.parametrize(
@@ -149,15 +145,15 @@ def bias_of(layer, tables, index):
 )
 def test_input_layers_and_biases(family, keys):
     config = tiny(family) | keys
-    scheme = scheme_from_config(json.dumps(config))
+    parsed = parsed_stacks(config)
     padded, whole = stacks(config, IDS, (IDS != 1).long())[::-1], stacks(config, IDS * 0 + 7)[::-1]  # the decoder first
     for index, (with_padding, seen) in enumerate(zip(padded, whole, strict=True)):
         buckets = [table for name, table in seen.tables.items() if "relative" in name]
         rows = [table for name, table in with_padding.tables.items() if "relative" not in name and "image" not in name]
-        ours = added_by(c.posenc_scheme_stack(scheme, index), rows[0] if rows else None, IDS.shape[1])
+        ours = added_by(parsed[index], rows[0] if rows else None, IDS.shape[1])
         ours = ours * (IDS != 1)[..., None] if family == "esm" else ours  # it zeroes what is masked
         assert_close(ours.expand_as(with_padding.added), with_padding.added, atol=1e-6, rtol=0)
-        layers = layers_of(scheme, index)
+        layers = layers_of(parsed[index])
         for number, (layer, theirs) in enumerate(zip(layers, seen.biases, strict=True)):
             assert span_in(layer, 8) == span_of(theirs[0, 0].isfinite())
             ours = bias_of(layer, buckets, number).masked_fill(theirs[0].isinf(), -torch.inf)
@@ -172,14 +168,12 @@ def test_input_layers_and_biases(family, keys):
 def test_banded_windows(family, keys, stack):
     config = tiny(family) | keys
     most_keys = stacks(config, IDS * 0 + 7)[0].biases[0].isfinite().sum(-1).max()
-    scheme = scheme_from_config(json.dumps(config))
-    layer = c.posenc_scheme_layer(scheme, stack, 0)
-    assert (layer.causal, 2 * layer.window - 1) == (0, most_keys)
+    layer = parsed_stacks(config)[stack].layer(0)
+    assert (layer.causal, 2 * layer.window - 1) == (False, most_keys)
 
 
 def test_musicgen():
-    scheme = scheme_from_config(json.dumps({"model_type": "musicgen", "decoder": {"hidden_size": WIDTH}}))
-    ours = added_by(c.posenc_scheme_stack(scheme, 0), None, 8)
+    ours = added_by(parsed_stacks({"model_type": "musicgen", "decoder": {"hidden_size": WIDTH}})[0], None, 8)
     assert_close(ours[0], MusicgenSinusoidalPositionalEmbedding.get_embedding(8, WIDTH), atol=1e-6, rtol=0)
 
 
@@ -198,8 +192,9 @@ def test_musicgen():
 def test_which_layers_attend(family, keys):
     config = {"model_type": family} | keys
     types = hf.CONFIG_MAPPING[family].from_dict(json.loads(json.dumps(config))).layer_types
-    scheme = scheme_from_config(json.dumps(config))
-    assert [bool(layer.attends) for layer in layers_of(scheme)] == [kind in (FULL, "hybrid") for kind in types]
+    assert [layer.attends for layer in layers_of(parsed_stacks(config)[0])] == [
+        kind in (FULL, "hybrid") for kind in types
+    ]
 
 
 @pytest.mark.parametrize("family", model_types(lambda row: not row.pairing and "wraps" not in row.notes))

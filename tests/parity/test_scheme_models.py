@@ -1,16 +1,15 @@
 """Whole models: every type that rotates, wrappers, vision towers, and models that come with code of their own."""
 
 import json
-import math
 
 import pytest
 import torch
 import transformers as hf
 from torch.testing import assert_close
 
-from posenc_c import bind_resize, c, call, check, ffi, rotary_from_config, scheme_from_config, view
+import posenc
 from probe import observe
-from scheme import REQUIRED, ROTARY, ROWS, UNOBSERVED, inspect, minimal, model_types
+from scheme import REQUIRED, ROTARY, ROWS, UNOBSERVED, inspect, minimal, model_types, parsed_stacks
 from scheme_probe import diffusion_rotation, tower_rotation
 
 hf.logging.set_verbosity_error()
@@ -75,7 +74,7 @@ def test_a_wrapper_gives_its_text_model_a_type_and_defaults(wrapper):
 
 
 def assert_rotates_alike(encoding, positions, seen):
-    ours = call("rotate", encoding, positions, seen.unrotated, torch.empty_like(seen.unrotated))
+    ours = posenc.rotate(encoding, positions, seen.unrotated)
     assert_close(ours, seen.rotated, atol=1e-4 * seen.rotated.abs().max(), rtol=0)
 
 
@@ -95,26 +94,25 @@ def test_stacks_beside_the_text_model(model_type, path):
     config = json.loads(DEFAULTS[model_type].to_json_string())
     if model_type == "qwen3_omni_moe":
         config["thinker_config"]["text_config"] |= REQUIRED["qwen3_omni_moe_text"]
-    scheme = scheme_from_config(json.dumps(config))
-    index = [stack["path"] for stack in inspect(config)["stacks"]].index(path)
-    assert_rotates_alike(c.posenc_scheme_layer(scheme, index, 0).rotary, POSITIONS, observe(config, 0, POSITIONS, path))
+    stack = next(stack for stack in parsed_stacks(config) if stack.path == path)
+    assert_rotates_alike(stack.layer(0).rotary, POSITIONS, observe(config, 0, POSITIONS, path))
 
 
 @pytest.mark.parametrize("family", ["seamless_m4t", "wav2vec2-bert", "wav2vec2-conformer"])
 def test_a_conformer_rotates_its_hidden_states(family):
     config = minimal(family) | {"rotary_embedding_base": 777}
-    scheme = scheme_from_config(json.dumps(config))
-    assert_rotates_alike(c.posenc_scheme_layer(scheme, 0, 0).rotary, POSITIONS, observe(config, 0, POSITIONS))
+    assert_rotates_alike(parsed_stacks(config)[0].layer(0).rotary, POSITIONS, observe(config, 0, POSITIONS))
     assert any("hidden states" in part for part in inspect(config)["left_out"])
 
 
 @pytest.mark.parametrize("family", ["neucodec", "xcodec2"])
 def test_a_rotation_that_is_the_same_for_every_token_is_none(family):
-    near, far = (observe({"model_type": family}, 0, positions) for positions in (torch.arange(3), torch.arange(3) + 50))
-    assert_close(
-        near.rotated[0] @ near.rotated[1].T * torch.eye(16), near.unrotated[0] @ near.unrotated[1].T * torch.eye(16)
-    )
-    assert not torch.allclose(far.rotated, far.unrotated)
+    """Each head turns by its own index, whatever the position. The model turns keys as it turns queries, so the
+    queries stand in for them."""
+    seen = observe({"model_type": family}, 0, POSITIONS)
+    before, after = (torch.einsum("qhd,khd->hqk", x, x) for x in (seen.unrotated.double(), seen.rotated.double()))
+    assert not torch.allclose(seen.rotated, seen.unrotated)
+    assert_close(after, before, atol=1e-5, rtol=1.3e-6)  # each head's q . k, for every pair of tokens
     assert inspect({"model_type": family})["stacks"][0]["groups"][0]["encoding"] == "none"
 
 
@@ -122,11 +120,7 @@ def test_a_rotation_that_is_the_same_for_every_token_is_none(family):
 
 
 def positions_of(stack, grid):
-    spec = stack.patches
-    tokens = spec.leading_tokens + math.prod(grid) + spec.trailing_tokens
-    out = torch.empty(3 if spec.axes == c.POSENC_FRAME_ROW_COLUMN else 2, 1, tokens, dtype=torch.float64)
-    check(c.posenc_patch_positions(spec, ffi.new("posenc_patch_grid*", grid), ffi.new("posenc_view*", view(out))))
-    return out
+    return posenc.patch_positions(stack.patches, posenc.PatchGrid(*grid))
 
 
 SMALL = {"hidden_size": 32, "intermediate_size": 8, "patch_size": 2, "rope_theta": 50.0}
@@ -146,39 +140,36 @@ def test_towers(wrapper):
     text = REQUIRED.get(wrapper + "_text", {})
     config = {"model_type": wrapper, "text_config": text, "vision_config": TOWERS[wrapper]}
     grid = (1, 4, 4) if wrapper == "llama4" else (2 if "qwen" in wrapper else 1, 6, 10)
-    scheme = scheme_from_config(json.dumps(config))
-    positions = positions_of(c.posenc_scheme_stack(scheme, 1), grid)
-    assert_rotates_alike(
-        c.posenc_scheme_layer(scheme, 1, 0).rotary, positions, tower_rotation(config, *grid[1:], grid[0])
-    )
+    stack = parsed_stacks(config)[1]
+    assert_rotates_alike(stack.layer(0).rotary, positions_of(stack, grid), tower_rotation(config, *grid[1:], grid[0]))
 
 
 def test_dinov3():
     config = TOWER | {"model_type": "dinov3_vit", "num_register_tokens": 2}
-    scheme = scheme_from_config(json.dumps(config))
-    positions = positions_of(c.posenc_scheme_stack(scheme, 0), (1, 3, 5))
-    assert_rotates_alike(c.posenc_scheme_layer(scheme, 0, 0).rotary, positions, tower_rotation(config, 3, 5))
+    stack = parsed_stacks(config)[0]
+    positions = positions_of(stack, (1, 3, 5))
+    assert_rotates_alike(stack.layer(0).rotary, positions, tower_rotation(config, 3, 5))
 
 
 @pytest.mark.parametrize("keys", [{}, {"attention_head_dim": 32, "axes_dims_rope": [4, 12, 16]}])
 def test_flux(keys):
     sizes = {"num_layers": 1, "num_single_layers": 1, "num_attention_heads": 2, "joint_attention_dim": 8}
     config = {"_class_name": "FluxTransformer2DModel"} | sizes | keys
-    scheme = scheme_from_config(json.dumps(config))
-    text, image = torch.zeros(3, 1, 1), positions_of(c.posenc_scheme_stack(scheme, 0), (1, 3, 4))
+    stack = parsed_stacks(config)[0]
+    text, image = torch.zeros(3, 1, 1), torch.from_numpy(positions_of(stack, (1, 3, 4)))
     ids = torch.cat([torch.zeros(1, 3), torch.cartesian_prod(torch.zeros(1), torch.arange(3.0), torch.arange(4.0))])
     positions = torch.cat([text, image], -1)
-    assert_rotates_alike(c.posenc_scheme_layer(scheme, 0, 1).rotary, positions, diffusion_rotation(config, ids))
+    assert_rotates_alike(stack.layer(1).rotary, positions, diffusion_rotation(config, ids))
 
 
 @pytest.mark.parametrize("head_dim", [128, 44])
 def test_wan(head_dim):
     sizes = {"num_layers": 1, "num_attention_heads": 2, "attention_head_dim": head_dim, "text_dim": 8, "ffn_dim": 8}
     config = {"_class_name": "WanTransformer3DModel"} | sizes
-    scheme = scheme_from_config(json.dumps(config))
-    positions = positions_of(c.posenc_scheme_stack(scheme, 0), (2, 3, 4))
+    stack = parsed_stacks(config)[0]
+    positions = positions_of(stack, (2, 3, 4))
     seen = diffusion_rotation(config, torch.tensor([2, 3, 4]))
-    assert_rotates_alike(c.posenc_scheme_layer(scheme, 0, 0).rotary, positions, seen)
+    assert_rotates_alike(stack.layer(0).rotary, positions, seen)
 
 
 @pytest.mark.parametrize(
@@ -193,10 +184,8 @@ def test_a_learned_grid(family):
         if "Embeddings" in type(m).__name__
     )
     (weight,) = (value.detach().normal_() for name, value in embeddings.named_parameters() if "position" in name)
-    scheme = scheme_from_config(json.dumps(config))
-    stack = c.posenc_scheme_stack(scheme, 0)
-    ours = torch.empty(stack.resize.leading_tokens + 3 * 9, 32)
-    bind_resize(stack.resize, (1, stack.grid.rows, stack.grid.columns), (1, 3, 9), weight.view(-1, 32), ours)()
+    learned = parsed_stacks(config)[0].input.grid
+    ours = posenc.resize_grid(learned.resize, learned.grid, posenc.PatchGrid(1, 3, 9), weight.view(-1, 32))
     assert_close(ours, embeddings.interpolate_pos_encoding(ours[None], 6, 18)[0], atol=1e-5, rtol=0)
 
 
@@ -269,4 +258,5 @@ PORTS = {
 @pytest.mark.parametrize("name", PORTS)
 def test_own_code_against_its_port(name):
     own, ported = PORTS[name]
-    assert_rotates_alike(rotary_from_config(json.dumps(own), 1, 301), POSITIONS, observe(ported, 1, POSITIONS))
+    encoding = posenc.parse_rotary_config(json.dumps(own), layer=1, length=301)
+    assert_rotates_alike(encoding, POSITIONS, observe(ported, 1, POSITIONS))

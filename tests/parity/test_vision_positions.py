@@ -25,23 +25,24 @@ from transformers.models.siglip2.modeling_siglip2 import Siglip2VisionEmbeddings
 from transformers.models.vit.modeling_vit import ViTEmbeddings
 from transformers.vision_utils import get_vision_position_ids
 
-from posenc_c import bind_resize, c, call, check, ffi, rotary, struct, view
+import posenc
+from posenc import PatchGrid, PromptRun, PromptSpec
 
-TEXT, IMAGE, VIDEO, PADDING = c.POSENC_RUN_TEXT, c.POSENC_RUN_IMAGE, c.POSENC_RUN_VIDEO, c.POSENC_RUN_PADDING
 MERGE = 2
-TIMED = {"video_time": c.POSENC_VIDEO_SECONDS, "tokens_per_second": 2}
+TOKEN_TYPES = {"text": 0, "image": 1, "video": 2, "padding": -1}  # as transformers has the first three
+TIMED = PromptSpec(MERGE, "seconds", tokens_per_second=2)
 MODELS = {
-    "qwen2_vl": (qwen2_vl.Qwen2VLModel, {"video_time": c.POSENC_VIDEO_FRAMES}),
+    "qwen2_vl": (qwen2_vl.Qwen2VLModel, PromptSpec(MERGE, "frames")),
     "qwen2_5_vl": (qwen2_5_vl.Qwen2_5_VLModel, TIMED),
-    "qwen3_vl": (qwen3_vl.Qwen3VLModel, {"video_time": c.POSENC_VIDEO_STAMPED}),
-    "glm4v": (glm4v.Glm4vModel, {"video_time": c.POSENC_VIDEO_STAMPED}),
+    "qwen3_vl": (qwen3_vl.Qwen3VLModel, PromptSpec(MERGE, "stamped")),
+    "glm4v": (glm4v.Glm4vModel, PromptSpec(MERGE, "stamped")),
 }
 
 # Prompts
 
 
 def length(run):
-    return math.prod(run["grid"]) // MERGE**2 if "grid" in run else run["tokens"]
+    return run.tokens + run.grid.frames * run.grid.rows * run.grid.columns // MERGE**2
 
 
 class Batch:
@@ -54,50 +55,48 @@ class Batch:
         self.tokens = max(sum(map(length, runs)) for runs in prompts)
         self.prompts = []
         for runs in prompts:
-            padding = [{"kind": PADDING, "tokens": self.tokens - sum(map(length, runs))}]
+            padding = [PromptRun("padding", self.tokens - sum(map(length, runs)))]
             self.prompts.append(self.dice.choice([padding + runs, runs + padding]))
 
     def text(self, least=1):
-        return {"kind": TEXT, "tokens": self.dice.randint(least, 9)}
+        return PromptRun("text", self.dice.randint(least, 9))
 
     def draw(self):
         runs = [self.text(least=0)]
-        for kind in self.dice.sample([IMAGE, IMAGE, IMAGE, VIDEO, VIDEO], self.dice.randint(3, 5)):
+        for kind in self.dice.sample(["image"] * 3 + ["video"] * 2, self.dice.randint(3, 5)):
             sides = [MERGE * self.dice.randint(1, 6) for _ in range(2)]
-            grid = (self.dice.randint(1, 30) if kind == VIDEO else 1, *sides)
-            (self.videos if kind == VIDEO else self.images).append(grid)
-            run = {"kind": kind, "grid": grid}
-            if kind == VIDEO and self.spec["video_time"] == c.POSENC_VIDEO_SECONDS:
-                self.seconds.append(2 / self.dice.choice(self.frame_rates))
-                run["seconds_per_frame"] = self.seconds[-1]
-            if self.spec["video_time"] == c.POSENC_VIDEO_STAMPED:
+            grid = (self.dice.randint(1, 30) if kind == "video" else 1, *sides)
+            (self.videos if kind == "video" else self.images).append(grid)
+            seconds = 0
+            if kind == "video" and self.spec.video_time == "seconds":
+                seconds = 2 / self.dice.choice(self.frame_rates)
+                self.seconds.append(seconds)
+            if self.spec.video_time == "stamped":
                 for _ in range(grid[0]):
-                    runs += [run | {"grid": (1, *sides)}, self.text()]
+                    runs += [PromptRun(kind, grid=PatchGrid(1, *sides)), self.text()]
             else:
-                runs += [run, self.text()]
+                runs += [PromptRun(kind, grid=PatchGrid(*grid), seconds_per_frame=seconds), self.text()]
         return runs[: self.dice.choice([-1, None])]
 
     def ours(self):
-        ids, offsets = torch.full((3, len(self.prompts), self.tokens), -1), ffi.new("int64_t[]", len(self.prompts))
-        spec = struct("prompt_spec", merge=MERGE, **self.spec)
-        for b, runs in enumerate(self.prompts):
-            out = ffi.new("posenc_view*", view(ids[:, b]))
-            check(c.posenc_prompt_positions(spec, runs, len(runs), out, offsets + b, ffi.NULL))
-        return ids, torch.tensor(list(offsets))[:, None]
+        ids, offsets = zip(*(posenc.prompt_positions(self.spec, runs) for runs in self.prompts), strict=True)
+        return torch.cat([torch.from_numpy(each) for each in ids], 1), torch.tensor(offsets)[:, None]
 
     def theirs(self, model_class, frame_ids=None):
-        vision = SimpleNamespace(spatial_merge_size=MERGE, tokens_per_second=self.spec.get("tokens_per_second"))
+        vision = SimpleNamespace(spatial_merge_size=MERGE, tokens_per_second=int(self.spec.tokens_per_second))
         model = SimpleNamespace(config=SimpleNamespace(vision_config=vision))
         model.get_vision_position_ids = partial(frame_ids or model_class.get_vision_position_ids, model)
-        kinds = torch.tensor([[run["kind"] for run in runs for _ in range(length(run))] for runs in self.prompts])
+        kinds = torch.tensor(
+            [[TOKEN_TYPES[run.kind] for run in runs for _ in range(length(run))] for runs in self.prompts]
+        )
         return model_class.get_rope_index(
             model,
             torch.zeros_like(kinds),
-            kinds.masked_fill(kinds == PADDING, TEXT),
+            kinds.clamp(min=0),
             image_grid_thw=torch.tensor(self.images),
             video_grid_thw=torch.tensor(self.videos) if self.videos else None,
             second_per_grid_ts=torch.tensor(self.seconds),
-            attention_mask=kinds != PADDING,
+            attention_mask=kinds >= 0,
         )
 
 
@@ -122,7 +121,7 @@ def test_qwen2_5_vl_at_any_frame_rate(tokens_per_second):
 
     for seed in range(30):
         rates = [0.7, 1.5, 2.5, 3, 4, 7, 23.976, 24, 25, 30, 60]
-        batch = Batch(TIMED | {"tokens_per_second": tokens_per_second}, seed, rates)
+        batch = Batch(PromptSpec(MERGE, "seconds", tokens_per_second), seed, rates)
         with patch.object(qwen2_5_vl, "int", lambda seconds: seconds, create=True):
             assert_close(batch.ours(), batch.theirs(model_class, truncated_last), atol=0, rtol=0)
 
@@ -130,7 +129,7 @@ def test_qwen2_5_vl_at_any_frame_rate(tokens_per_second):
 def test_transformers_stops_time_above_two_frames_a_second():
     """The manual says so. This fails once the peer has its fix."""
     batch = Batch(TIMED, 0, frame_rates=[4])
-    batch.prompts = [[{"kind": VIDEO, "grid": (4, 2, 2), "seconds_per_frame": 0.5}]]
+    batch.prompts = [[PromptRun("video", grid=PatchGrid(4, 2, 2), seconds_per_frame=0.5)]]
     batch.tokens, batch.videos, batch.seconds = 4, [(4, 2, 2)], [0.5]
     assert batch.theirs(qwen2_5_vl.Qwen2_5_VLModel)[0][0, 0].tolist() == [0, 0, 0, 0]
     assert batch.ours()[0][0, 0].tolist() == [0, 1, 2, 3]
@@ -139,19 +138,14 @@ def test_transformers_stops_time_above_two_frames_a_second():
 # Patches
 
 
-def patches(grid, dtype=torch.int64, **fields):
+def patches(grid, out=None, **fields):
     """As [axes, 1, tokens]."""
-    spec = struct("patch_spec", **fields)
-    tokens = spec.leading_tokens + math.prod(grid) + spec.trailing_tokens
-    out = torch.empty(3 if spec.axes == c.POSENC_FRAME_ROW_COLUMN else 2, 1, tokens, dtype=dtype)
-    check(c.posenc_patch_positions(spec, ffi.new("posenc_patch_grid*", grid), ffi.new("posenc_view*", view(out))))
-    return out
+    return torch.as_tensor(posenc.patch_positions(posenc.PatchSpec(**fields), PatchGrid(*grid), out=out))
 
 
-def rotate_patches(x, positions, **fields):
-    quarter = x.shape[-1] // 4
-    encoding = rotary((quarter, quarter), head_dim=x.shape[-1], axis_layout=c.POSENC_AXIAL, **fields)
-    return call("rotate", encoding, positions, x, torch.empty_like(x))
+def rotate_patches(x, positions, heads_first=False, **fields):
+    encoding = posenc.Rotary(x.shape[-1], axes=posenc.Axes("axial", [x.shape[-1] // 4] * 2), **fields)
+    return posenc.rotate(encoding, positions, x, heads_first=heads_first)
 
 
 class Reached(Exception):
@@ -211,24 +205,24 @@ def test_pixtral():
 def test_llama4():
     x = torch.randn(1, 26, 2, 48)
     phasors = llama4.Llama4VisionRotaryEmbedding(hf.Llama4VisionConfig(image_size=70))(x)
-    positions = patches((1, 5, 5), axes=c.POSENC_COLUMN_ROW, first=1, trailing_tokens=1)
+    positions = patches((1, 5, 5), axes="column_row", first=1, trailing_tokens=1)
     theirs = llama4.vision_apply_rotary_emb(x, x, phasors)[0]
-    assert_close(rotate_patches(x, positions, pairing=c.POSENC_ADJACENT), theirs, atol=3e-6, rtol=0)
+    assert_close(rotate_patches(x, positions, pairing="adjacent"), theirs, atol=3e-6, rtol=0)
 
 
 def test_gemma4():
     """Its processor makes the positions, and pads them with -1."""
     made = hf.Gemma4ImageProcessorPil()(torch.zeros(3, 96, 240, dtype=torch.uint8).numpy(), do_resize=False)
     theirs = torch.as_tensor(made["image_position_ids"][0])
-    assert torch.equal(patches((1, 6, 15), axes=c.POSENC_COLUMN_ROW)[:, 0].T, theirs[theirs[:, 0] >= 0])
+    assert torch.equal(patches((1, 6, 15), axes="column_row")[:, 0].T, theirs[theirs[:, 0] >= 0])
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_dinov3_with_its_class_and_register_tokens(dtype):
     x = torch.randn(1, 2, 5 + 3 * 7, 64)
     tables = dinov3.DINOv3ViTRopePositionEmbedding(hf.DINOv3ViTConfig()).eval()(torch.empty(1, 3, 48, 112))
-    positions = patches((1, 3, 7), dtype, extent=2 * math.pi, leading_tokens=5)
-    ours = rotate_patches(x.transpose(1, 2), positions, base=100).transpose(1, 2)
+    positions = patches((1, 3, 7), out=torch.empty(2, 1, 5 + 3 * 7, dtype=dtype), extent=2 * math.pi, leading_tokens=5)
+    ours = rotate_patches(x, positions, heads_first=True, base=100)
     assert_close(ours, dinov3.apply_rotary_pos_emb(x, x, *tables)[0], atol=5e-6, rtol=0)
 
 
@@ -236,7 +230,7 @@ def test_dinov3_with_its_class_and_register_tokens(dtype):
 def test_a_frame_axis(grid, merge):
     """As MiniMax-M3 has it. test_scheme_models.py has FLUX and Wan."""
     theirs = get_vision_position_ids(torch.tensor([grid]), merge, include_temporal=True)
-    assert torch.equal(patches(grid, axes=c.POSENC_FRAME_ROW_COLUMN, merge=merge)[:, 0].T, theirs)
+    assert torch.equal(patches(grid, axes="frame_row_column", merge=merge)[:, 0].T, theirs)
 
 
 # Learned grids
@@ -247,10 +241,7 @@ CLOSE = {"atol": 4e-5, "rtol": 0}
 
 
 def resized(table, source, target, **fields):
-    spec = struct("resize_spec", **fields)
-    out = torch.empty(spec.leading_tokens + math.prod(target), table.shape[-1], dtype=table.dtype)
-    bind_resize(spec, source, target, table, out)()
-    return out
+    return posenc.resize_grid(posenc.ResizeSpec(**fields), PatchGrid(*source), PatchGrid(*target), table)
 
 
 @pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
@@ -267,9 +258,7 @@ def test_interpolate(mode, align_corners, antialias):
             theirs = interpolate(planes.mT, target[::-1], mode=mode, **flags).mT
         else:
             theirs = interpolate(planes, target, mode=mode, **flags)
-        ours = resized(
-            table.flatten(0, 1), (1, *source), (1, *target), filter=getattr(c, f"POSENC_{mode.upper()}"), **flags
-        )
+        ours = resized(table.flatten(0, 1), (1, *source), (1, *target), filter=mode, **flags)
         assert_close(ours.double(), theirs[0].flatten(1).T, atol=1.5e-6, rtol=0, msg=f"{source} to {target}")
 
 
@@ -284,7 +273,7 @@ def test_interpolate(mode, align_corners, antialias):
 def test_vit_and_dinov2(build, config, side, antialias):
     model = build(config(hidden_size=72, image_size=2 * side, patch_size=2))
     table = model.position_embeddings.normal_()[0]
-    fields = {"filter": c.POSENC_BICUBIC, "antialias": antialias, "leading_tokens": 1}
+    fields = {"filter": "bicubic", "antialias": antialias, "leading_tokens": 1}
     for rows, columns in SIZES:
         theirs = model.interpolate_pos_encoding(torch.empty(1, 1 + rows * columns, 72), 2 * rows, 2 * columns)[0]
         assert_close(resized(table, (1, side, side), (1, rows, columns), **fields), theirs, **CLOSE)
@@ -314,5 +303,5 @@ def test_glm4v_grid():
     tower.patch_embed.proj.bias.zero_()
     frames = [(1, rows, columns) for count, rows, columns in GRIDS for _ in range(count)]  # as the model passes them
     theirs = arguments_of(tower.blocks[0], lambda: run_tower(tower, frames))[0]
-    ours = torch.cat([resized(table, (1, 24, 24), grid, filter=c.POSENC_BICUBIC, merge=MERGE) for grid in GRIDS])
+    ours = torch.cat([resized(table, (1, 24, 24), grid, filter="bicubic", merge=MERGE) for grid in GRIDS])
     assert_close(ours, theirs, **CLOSE)
