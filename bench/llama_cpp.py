@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 
 from build_directory import BUILD
 from gguf_decoder import Model
-from report import ROOT, short, table
+from report import ROOT, replace_table, short, table
 
 GGML_VERSION = "0.9.11"  # of the environment's llama.cpp
 ROUNDS = 3  # the settings take turns, so that each meets the same noise
@@ -163,8 +163,7 @@ def main(ggml_cpu: Path) -> None:
             timings.add_samples(case, setting)
     text = figures(timings)
     print(text)
-    page, marker = ROOT / "docs/llama-cpp.md", f"<!-- {timings.isa.removesuffix('bf16')} -->\n"
-    page.write_text(re.sub(rf"(?<={marker})(\|.*\n)*", text, page.read_text()))
+    replace_table("docs/llama-cpp.md", timings.isa.removesuffix("bf16"), text)
     if "POSENC_ISA" not in os.environ:
         plot(timings)
 

@@ -76,6 +76,12 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
+def replace_table(page: str, marker: str, text: str) -> None:
+    """The one after <!-- marker --> in a page of the manual."""
+    path = ROOT / page
+    path.write_text(re.sub(rf"(?<=<!-- {marker} -->\n)(\|.*\n)*", text, path.read_text()))
+
+
 def title(case: Record) -> str:
     return f"{case['group']}, {case['name']}"
 
@@ -178,8 +184,7 @@ def plot_by_isa(results: Record) -> None:
 def main(results: Record, pytorch: Record) -> None:
     figures = headlines(results, pytorch)
     (ROOT / "docs/results.md").write_text(results_page(results, pytorch))
-    readme = ROOT / "README.md"
-    readme.write_text(re.sub(r"(?<=<!-- headlines -->\n)(\|.*\n)*", figures, readme.read_text()))
+    replace_table("README.md", "headlines", figures)
     plot_by_isa(results)
 
 

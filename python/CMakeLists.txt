@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # A module that shares posenc's classes.
 function(posenc_python_module target)
-  nanobind_add_module(${target} NB_SUPPRESS_WARNINGS ${ARGN})
+  nanobind_add_module(${target} NB_SUPPRESS_WARNINGS NOMINSIZE ${ARGN})
   posenc_target(${target})
   target_compile_options(${target} PRIVATE -Wno-pedantic) # for nanobind's macros
   # A RUNPATH would hide a conda Python's own libraries. The system's would be loaded first, and torch could not start.

@@ -66,6 +66,7 @@ TEST_CASE("A window that the family does not have is reported") {
 TEST_CASE("Any wrapper is read through, wherever it keeps its text model") {
   const auto [keys, path] = GENERATE_COPY(table<std::string, const char*>({
       {R"("llm_config": )" + kLlama, "llm_config"},
+      {R"("decoder": )" + kLlama, "decoder"},
       {R"("thinker_config": {"text_config": )" + kLlama + "}", "thinker_config.text_config"},
       {R"("backbone": )" + kLlama + R"(, "audio_config": )" + config("mimi"), "backbone"},
   }));
@@ -83,6 +84,32 @@ TEST_CASE("A model inside an unknown one is not taken for its text model without
           "unknown");
 }
 
+TEST_CASE("Only the stacks that a model has are given") {
+  const PositionalScheme encoder = scheme_of(config("t5", R"("architectures": ["T5EncoderModel"])"));
+  CHECK((encoder.stacks.size() == 1 && encoder.stacks[0].groups[0].t5->bidirectional));
+  CHECK(scheme_of(config("vision-encoder-decoder", R"("decoder": )" + config("mbart"))).stacks.size() == 1);
+  const PositionalScheme sliced = scheme_of(config("llama", R"("slice_config": {"model_type": "llama"})"));
+  CHECK((sliced.stacks.size() == 1 && sliced.left_out.empty()));
+  CHECK(spec_of(config("mistral", R"("text_config": {"head_dim": 6})")).head_dim == 6);
+}
+
+TEST_CASE("Keys that override a nested model's do so") {
+  CHECK(spec_of(config("hunyuan_vl", R"("head_dim": 6, "text_config": {"head_dim": 8})")).head_dim == 6);
+  const std::string clip = R"("text_config": {}, "vision_config": {}, "vision_config_dict": {"patch_size": 14})";
+  CHECK(scheme_of(config("clip", clip)).vision()->input.grid->grid.rows == 16);
+}
+
+TEST_CASE("A borrowed family lends no window and no grid") {
+  const std::string sizes = R"("num_hidden_layers": 2, "head_dim": 4)";
+  CHECK(scheme_of(config("novel", sizes), {.family = "mistral"}).stacks[0].groups[0].window == 0);
+  CHECK(scheme_of(config("novel", sizes + R"(, "sliding_window": 5)"), {.family = "mistral"})
+            .stacks[0]
+            .groups[0]
+            .window == 5);
+  refused(parse_positional_scheme(config("novel", sizes), {.family = "vit"}).status(), StatusCode::bad_config,
+          "image_size");
+}
+
 TEST_CASE("A multimodal model has its tower and its prompts") {
   const PositionalScheme scheme = scheme_of(config("qwen3_vl", R"("text_config": {}, "vision_config":
       {"model_type": "qwen3_vl", "hidden_size": 64, "num_heads": 2, "num_position_embeddings": 36})"));
@@ -98,6 +125,11 @@ TEST_CASE("What cannot be described is named") {
   const auto [json, words] = GENERATE(table<std::string, const char*>({
       {config("deepseek_v32"), "indexer"},
       {config("ernie4_5_vl_moe"), "several axes"},
+      {config("paligemma", R"("text_config": {})"), "both ways"},
+      {config("qwen3_vl", R"("text_config": {})"), "no vision_config"},
+      {config("llama", R"("mm_vision_tower": "a/b")"), "mm_vision_tower"},
+      {config("llama", R"("head": {"model_type": "bert"})"), "head, of type"},
+      {config("novel", R"("sliding_window": 4, "text_config": {"model_type": "llama"})"), "sliding_window"},
       {config("bert", R"("position_embedding_type": "relative_key")"), "depends on each query"},
       {config("llava", R"("text_config": {}, "vision_config": {"model_type": "novel"})"), "vision_config, of type"},
       {config("paddleocr_vl", R"("vision_config": {"model_type": "paddleocr_vl"})"), "vision_config, of type"},
@@ -118,7 +150,7 @@ TEST_CASE("A spec that would mislead on its own is given only in a scheme") {
 TEST_CASE("A scheme's bad key is refused by name") {
   const auto [type, keys, words] = GENERATE(table<const char*, std::string, const char*>({
       {"mistral", R"("sliding_window": 0)", "sliding_window is 0"},
-      {"bloom", R"("n_head": 5000)", "the number of heads is 5000"},
+      {"bloom", R"("n_head": 5000)", "n_head is 5000"},
       {"t5", R"("relative_attention_max_distance": 3)", "relative_attention_max_distance is 3"},
       {"whisper", R"("d_model": 7)", "d_model does not suit"},
       {"roberta", R"("pad_token_id": 600)", "pad_token_id is 600"},
@@ -127,13 +159,17 @@ TEST_CASE("A scheme's bad key is refused by name") {
       {"qwen2_vl", R"("vision_config": {"num_heads": 0})", "vision_config.num_heads is 0"},
       {"bert", R"("position_embedding_type": "novel")", "position_embedding_type is not read"},
       {"gpt2", R"("alibi": true)", "alibi is not read"},
+      {"novel", R"("alibi": true, "text_config": {"model_type": "gpt2"})", "alibi is not read"},
+      {"novel", R"("attn": {"rope_theta": 5}, "text_config": {"model_type": "llama"})", "attn.rope_theta would be"},
+      {"mpt", R"("attn_config": {"prefix_lm": true})", "prefix_lm"},
+      {"nemotron_h", R"("hybrid_override_pattern": "MX")", "hybrid_override_pattern"},
   }));
   CHECK_THAT(parse_positional_scheme(config(type, keys)).status().message(), ContainsSubstring(words));
 }
 
 TEST_CASE("The number of nested models is bounded") {
   std::string keys = R"("head_dim": 4)";
-  for (int i = 0; i < 33; ++i) keys.append(R"(, "part)").append(std::to_string(i)).append("\": ").append(kLlama);
+  for (int i = 0; i < 33; ++i) keys.append(R"(, "part)").append(std::to_string(i)).append(R"(": {"n_layer": 1})");
   refused(parse_positional_scheme(config("llama", keys)).status(), StatusCode::unsupported, "32 nested models");
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// All that a config.json says of a model's positions (CMake: posenc::config). See docs/config.md.
+// All that a config.json says of a model's positions (CMake: posenc::config). See docs/scheme.md.
 
 #include <algorithm>
 

@@ -67,25 +67,32 @@ class Auditor {
 
   // Around the text model, a known wrapper's unknown key may be about any other part, and one that the text model has
   // too is overridden. Of an unknown wrapper neither can be said.
-  void check_wrapper(const Level& level, const Field& settings) const {
+  void check_wrapper(const Level& level, const Field& settings, bool all_bear = false) const {
     const Wrapper* const wrapper = level.wrapper;
     for_members(settings, [&](const Field& field) {
       const Value& value = *field.peek();
-      if (wrapper != nullptr && is_leftover(wrapper->leftovers, value)) return;
-      if (is_among(value.key, "rope_parameters rope_scaling")) return check_wrapper(level, field);
-      const bool bears = bears_on_positions(value.key) || &settings != &level.settings.self();
-      const bool is_overridden =
-          wrapper != nullptr && wrapper->flat != Flat::overriding && is_in_text_config(value.key);
-      if (const Repeat* repeat = bears ? find_repeat(value.key) : nullptr) {
+      if (value.used || is_on_the_way(value) || (wrapper != nullptr && is_leftover(wrapper->leftovers, value))) return;
+      if (is_among(value.key, "rope_parameters rope_scaling")) return check_wrapper(level, field, true);
+      if (!all_bear && !bears_on_positions(value.key)) {
+        if (wrapper == nullptr && !looks_like_a_stack(field)) check_wrapper(level, field);
+        return;
+      }
+      if (const Repeat* repeat = readings_.empty() ? nullptr : find_repeat(value.key)) {
+        const bool is_overridden = wrapper != nullptr && is_in_text_config(value.key);
         if (!is_overridden && !agrees(*repeat, value, {}))
           field.fail("would be ignored by this model's code; move it into " + model_.file.self().name());
-      } else if (bears && wrapper == nullptr) {
+      } else if (wrapper == nullptr) {
         refuse_unknown(field, level.model_type);
       }
     });
   }
 
  private:
+  bool is_on_the_way(const Value& value) const {
+    const auto is_it = [&](const Level& level) { return level.settings.self().peek() == &value; };
+    return model_.file.self().peek() == &value || std::ranges::any_of(model_.identity.levels, is_it);
+  }
+
   bool names_a_layer_type(std::string_view key) const {
     const LayerTypes& types = model_.family.types;
     return model_.family.has_parameters_by_type() &&
@@ -167,15 +174,14 @@ bool is_leftover(Names leftovers, const Value& value) {
 }
 
 void audit_rotary(const Model& model, std::span<const Layer> layers, std::span<const Reading> readings) {
-  if (readings.empty()) {
-    // A borrowed family's default, that no layer rotates, is no evidence about this model.
-    if (model.identity.is_borrowed || model.family.encoding != Encoding::rotary) audit_without_rotary(model.identity);
-    return;
-  }
   const Auditor auditor(model, layers, readings);
-  auditor.check_settings(model.file.self());
+  if (!readings.empty()) {
+    auditor.check_settings(model.file.self());
+  } else if (model.identity.is_borrowed || model.family.encoding != Encoding::rotary) {
+    audit_without_rotary(model.identity);  // a borrowed family's default, that no layer rotates, is no evidence
+  }
   for (const Level& level : model.identity.levels) {
-    if (level.settings.self().peek() != model.file.self().peek()) auditor.check_wrapper(level, level.settings.self());
+    if (!level.is_flat) auditor.check_wrapper(level, level.settings.self());
   }
 }
 

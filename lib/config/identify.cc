@@ -31,27 +31,44 @@ Field find_text_model(const Object& settings) {
   for (const Value& member : settings.self().peek()->items) {
     const Field field = settings[member.key];
     const std::string_view type = type_in(field);
-    if (!names_a_stack(member.key) && (is_family(type) || find_wrapper(type) != nullptr)) known.push_back(field);
+    const bool may_be_text = !names_a_stack(member.key) || is_among(member.key, "decoder decoder_config text_decoder");
+    if (may_be_text && (is_family(type) || find_wrapper(type) != nullptr)) known.push_back(field);
   }
   return known.size() == 1 && !has_layers(settings.self()) ? known[0] : settings.self().absent();
 }
 
-// Goes into the next object on the way to the text model. Returns false at the end.
-bool descend(Identity& at, bool needs_nested) {
-  const Wrapper* wrapper = find_wrapper(at.model_type);
-  if (wrapper == nullptr && is_family(at.model_type)) return false;
+// The object that holds the next model on the way to the text model, and the row that leads there.
+std::pair<Field, const Wrapper*> way_in(const Identity& at) {
+  const Wrapper* const wrapper = find_wrapper(at.model_type);
+  if (wrapper != nullptr && at.settings[wrapper->key]) return {at.settings[wrapper->key], wrapper};
+  if (is_family(at.model_type)) {  // a wrapper may have its text model's type, but then it has no layers
+    const Field nested = at.settings.self().member("text_config");
+    return {nested.is_object() && !has_layers(at.settings.self()) ? nested : nested.absent(), nullptr};
+  }
   // A publisher's own file may be laid out in another way than transformers' of the same type.
-  if (wrapper != nullptr && !at.settings[wrapper->key] && find_text_model(at.settings)) wrapper = nullptr;
-  const Field nested = wrapper != nullptr ? at.settings[wrapper->key] : find_text_model(at.settings);
-  if (!nested && (wrapper == nullptr || is_family(at.model_type))) return false;
-  at.levels.push_back({.settings = at.settings, .model_type = at.model_type, .wrapper = wrapper});
+  const Field found = find_text_model(at.settings);
+  if (found || wrapper == nullptr) return {found, nullptr};
+  return {at.settings[wrapper->key], wrapper};
+}
+
+// Goes one step. Returns false at the end.
+bool descend(Identity& at, bool needs_nested) {
+  const auto [nested, wrapper] = way_in(at);
+  if (!nested && wrapper == nullptr) return false;
+  const Object outer = at.settings;
+  at.levels.push_back({.settings = outer, .model_type = at.model_type, .wrapper = wrapper, .is_flat = !nested});
   const std::string_view own_type = type_in(nested);
-  at.model_type = wrapper != nullptr && (wrapper->is_forced || own_type.empty()) ? wrapper->text_type : own_type;
+  if (wrapper != nullptr && (wrapper->is_forced || own_type.empty())) {
+    at.model_type = wrapper->text_type;
+  } else if (!own_type.empty() || !is_family(at.model_type)) {
+    at.model_type = own_type;
+  }
   if (!nested) {
     if (wrapper->flat == Flat::never && needs_nested) nested.fail("is missing");
     return false;
   }
-  at.settings = Object(nested);
+  at.settings = nested_settings(outer, nested.peek()->key);
+  if (wrapper != nullptr && wrapper->flat == Flat::overriding) at.settings.overlay(outer);
   return nested.is_object();
 }
 
@@ -85,8 +102,24 @@ std::string_view type_in(const Field& object) {
   return type.is_text() ? type.text() : std::string_view();
 }
 
-bool holds_a_stack(const Field& member) {
-  return member.is_object() && (!type_in(member).empty() || names_a_stack(member.peek()->key) || has_layers(member));
+bool looks_like_a_stack(const Field& member) {
+  return member.is_object() && (names_a_stack(member.peek()->key) || has_layers(member));
+}
+
+Object nested_settings(const Object& outer, const std::string& key) {
+  Object settings(outer[key]);
+  if (outer[key + "_dict"].is_object()) settings.overlay(Object(outer[key + "_dict"]));  // as in older files of CLIP
+  return settings;
+}
+
+Halves halves_of(const Identity& identity) {
+  const Object& settings = identity.settings;
+  const Field classes = settings["architectures"];
+  const std::string_view made_as = classes.is_list() && classes[0].is_text() ? classes[0].text() : "";
+  const std::string_view key = settings.self().peek()->key;
+  if (made_as.ends_with("EncoderModel") || is_among(key, "audio_config audio_encoder encoder text_encoder"))
+    return Halves::encoder;
+  return made_as.ends_with("ForCausalLM") || key == "decoder" ? Halves::decoder : Halves::both;
 }
 
 Identity identify(const Object& file, std::string_view asked, std::string_view given) {

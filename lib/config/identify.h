@@ -12,10 +12,11 @@ struct Level {
   Object settings;
   std::string_view model_type;
   const Wrapper* wrapper;  // null for one that has no row
+  bool is_flat;            // its settings are the text model's
 };
 
 struct Identity {
-  std::vector<Level> levels = {};  // outermost first; a flat wrapper's settings are the text model's
+  std::vector<Level> levels = {};  // outermost first
   Object settings;
   std::string_view model_type = {};
   const Family* row = nullptr;  // null after a failure
@@ -31,7 +32,13 @@ bool switches_rotation_off(const Identity& identity);
 // The text of an object's model_type, if it has one.
 std::string_view type_in(const Field& object);
 
-// Whether a member of a model's settings is the settings of another stack.
-bool holds_a_stack(const Field& member);
+// Whether a member of a model's settings has the name or the keys of another stack.
+bool looks_like_a_stack(const Field& member);
+
+Object nested_settings(const Object& outer, const std::string& key);
+
+// Which are in use, where a family has an encoder and a decoder.
+enum class Halves { both, encoder, decoder };
+Halves halves_of(const Identity& identity);
 
 }  // namespace posenc::config

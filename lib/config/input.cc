@@ -9,6 +9,16 @@ namespace {
 
 constexpr int64_t kMaxSide = 65536;      // in patches or pixels
 constexpr int64_t kMaxDistance = 65536;  // of a T5Bias
+constexpr int64_t kMaxHeads = 4096;      // of any bias
+
+int64_t heads_of_bias(const Model& model) {
+  return model.size("num_attention_heads", model.family.sizes.heads, 1, kMaxHeads);
+}
+
+// One model's grid says nothing of another's.
+Field size_of_grid(const Model& model, std::string_view key) {
+  return model.identity.is_borrowed ? model.in_file(key) : model[key];
+}
 
 // A size that is one number, or a list of a height and a width.
 PatchGrid height_and_width(const Field& field) {
@@ -19,11 +29,12 @@ PatchGrid height_and_width(const Field& field) {
 
 PatchGrid trained_grid(const Model& model) {
   if (model.family.input->kind == Input::grid_of_count) {
-    const auto side = static_cast<int64_t>(std::sqrt(model["num_position_embeddings"].integer(1, kMaxLength)));
+    const auto side =
+        static_cast<int64_t>(std::sqrt(size_of_grid(model, "num_position_embeddings").integer(1, kMaxLength)));
     return {.rows = side, .columns = side};
   }
-  const PatchGrid image = height_and_width(model["image_size"]);
-  const PatchGrid patch = height_and_width(model["patch_size"]);
+  const PatchGrid image = height_and_width(size_of_grid(model, "image_size"));
+  const PatchGrid patch = height_and_width(size_of_grid(model, "patch_size"));
   if (patch.rows > image.rows || patch.columns > image.columns) model["patch_size"].fail("must be at most image_size");
   return {.rows = image.rows / patch.rows, .columns = image.columns / patch.columns};
 }
@@ -75,16 +86,16 @@ InputLayer read_input(const Model& model) {
 LayerScheme read_bias(const Model& model, bool causal) {
   LayerScheme group;
   if (model.family.encoding == Encoding::alibi) {
-    group.alibi = {.heads = model.heads(), .max_bias = model["alibi_bias_max"].positive_or(AlibiSpec().max_bias)};
+    group.alibi = {.heads = heads_of_bias(model),
+                   .max_bias = model["alibi_bias_max"].positive_or(AlibiSpec().max_bias)};
     if (model.family.bias.is_scaled) group.alibi->scale = 1 / std::sqrt(divided_head_dim(model, model.hidden_size()));
-    if (const Status made = Alibi::create(*group.alibi).status(); !made.ok()) model.file.self().fail(made);
   } else if (model.family.encoding == Encoding::t5) {
     const int64_t buckets = model["relative_attention_num_buckets"].integer_or(32, 4, kMaxDistance);
     const int64_t exact = buckets / (causal ? 2 : 4);  // the distances that have a bucket each
     const Field distance = model["relative_attention_max_distance"];
     if (!distance && exact >= 128) distance.fail("is missing, and its default of 128 is too small for the buckets");
     group.t5 = {.buckets = buckets,
-                .heads = model.heads(),
+                .heads = heads_of_bias(model),
                 .max_distance = distance.integer_or(128, exact + 1, kMaxDistance),
                 .bidirectional = !causal,
                 .shared = !model.family.bias.is_by_layer};

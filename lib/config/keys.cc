@@ -13,13 +13,11 @@ constexpr std::string_view kOtherPositionKeys =
 
 // Every other key that the reader looks up has one of these words: the type, the sizes and the kinds of layer.
 constexpr std::string_view kStructureWords =
-    "args attention attn biased bidirectional block blocks causal channels class config context decoder dense depth "
-    "dim embd "
-    "embed "
-    "embedding embeddings head heads hidden interleave layer layers len length local model mla name op pad patch "
-    "patches "
-    "generator multiplier "
-    "pattern positions radius ratios register replace scale second sink size type types window";
+    "architectures args attention attn biased bidirectional block blocks causal channels class config context decoder "
+    "dense depth dim embd embed embedding embeddings generator head heads hidden interleave layer layers len length lm "
+    "local mla model multiplier name op pad patch patches pattern positions radius ratios register replace scale "
+    "second "
+    "sink size type types window";
 
 // Whether a word of the key passes the test. Words are runs of ASCII letters, in lower case.
 template <class Test>

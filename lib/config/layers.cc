@@ -64,8 +64,9 @@ std::vector<Layer> read_layers(const Model& model) {
 int64_t sliding_window(const Model& model) {
   const Window& rule = model.family.window;
   if (rule.in == Windowed::no_layer || model.in_file("sliding_window").is_null()) return 0;
-  if (rule.needs_switch && !model["use_sliding_window"].flag_or(false)) return 0;
-  return model["sliding_window"].integer_or(rule.size, 1, kMaxLength);
+  const bool is_borrowed = model.identity.is_borrowed;  // so the file has all there is to know of its window
+  if ((rule.needs_switch || is_borrowed) && !model["use_sliding_window"].flag_or(is_borrowed)) return 0;
+  return model["sliding_window"].integer_or(is_borrowed ? 0 : rule.size, 1, kMaxLength);
 }
 
 void read_windows(const Model& model, std::span<Layer> layers) {

@@ -4,9 +4,6 @@ namespace posenc::config {
 
 Readings::Readings(const Model& model, std::span<const Layer> layers, std::optional<int64_t> length)
     : file_(model.file.self()) {
-  // Over all of a stack's distinct encodings: 256 pairs for each of the most layers. Making each takes time, and a
-  // small file could otherwise ask for thousands of the widest.
-  constexpr int64_t kMaxPairs = 256 * kMaxLayers;
   int64_t pairs = 0;
   for (const Layer& layer : layers) {
     if (file_.failed()) break;
@@ -14,8 +11,8 @@ Readings::Readings(const Model& model, std::span<const Layer> layers, std::optio
     all_.push_back(read_rotary(model, layer, length));
     pairs += all_.back().spec.rotary_dim / 2;
     if (pairs > kMaxPairs) {
-      model.file[layer.base != 0 ? "layer_rope_theta" : "per_layer_config"].fail(
-          "asks for distinct encodings past the limit of 1,048,576 pairs in all", StatusCode::unsupported);
+      model.file[layer.base != 0 ? "layer_rope_theta" : "per_layer_config"].fail(kTooManyPairs,
+                                                                                 StatusCode::unsupported);
     }
   }
   is_checked_.resize(all_.size());

@@ -6,6 +6,11 @@
 
 namespace posenc::config {
 
+// Over all of a stack's distinct encodings: 256 pairs for each of the most layers. Making each takes time, and a small
+// file could otherwise ask for thousands of the widest.
+inline constexpr int64_t kMaxPairs = 256 * kMaxLayers;
+inline constexpr const char* kTooManyPairs = "asks for distinct encodings past the limit of 1,048,576 pairs in all";
+
 // Each kind of rotating layer, read once however many layers are of it.
 class Readings {
  public:

@@ -27,7 +27,7 @@ PromptSpec read_prompt(const Object& settings, VideoTime video_time) {
 // An older tower has its wrapper's model_type, which would lead to the wrapper's text model.
 bool is_read_as_itself(const Identity& identity, const Object& part) {
   if (identity.row == nullptr) return false;
-  const bool is_flat_wrapper = !identity.levels.empty() && identity.settings.self().peek() == part.self().peek();
+  const bool is_flat_wrapper = !identity.levels.empty() && identity.levels[0].is_flat;
   return !is_flat_wrapper && (part.self().peek()->key != "vision_config" || completed(*identity.row).vision);
 }
 
@@ -45,12 +45,13 @@ class SchemeReader {
   // The text model first, and then all that lies beside it and on the way to it.
   void add_model(const Identity& identity, const ConfigOptions& options) {
     if (!status_.ok()) return;
-    const Model model(identity);
+    const Halves halves = completed(*identity.row).encoder.keys.empty() ? Halves::decoder : halves_of(identity);
+    const Model model(identity, halves == Halves::encoder);
     if (status_.ok()) status_ = check_layer(options.layer, model.layer_count());
     add_stack(model, options, scheme_);
     if (!status_.ok()) return;
     add_wrappers(identity);
-    if (!model.family.encoder.keys.empty()) add_stack(Model(identity, true), {.length = length_}, scheme_);
+    if (halves == Halves::both) add_stack(Model(identity, true), {.length = length_}, scheme_);
 
     Value types = parse_own(identity.row->parts);
     for (const Level& level : identity.levels) {
@@ -59,9 +60,10 @@ class SchemeReader {
     std::vector<const Value*> path{identity.settings.self().peek()};
     for (const Level& level : identity.levels) path.push_back(level.settings.self().peek());
     for (const Level& level : identity.levels) {
-      if (level.settings.self().peek() != path[0]) add_parts(level.settings, types, path);
+      if (!level.is_flat) add_parts(level.settings, types, path);
     }
     add_parts(identity.settings, types, path);
+    name_absent_parts(identity, types);
   }
 
   // What the wrappers do to the positions of the last stack.
@@ -84,10 +86,29 @@ class SchemeReader {
       const Field part = settings[member.key];
       const Value* type = types.find(member.key);
       if (!status_.ok() || std::ranges::count(path, &member) != 0) continue;
-      if (type != nullptr ? !part || type->text.empty() : !holds_a_stack(part)) continue;
+      const bool is_stack = type != nullptr ? part && !type->text.empty() : looks_like_a_stack(part);
+      const bool is_overlay = member.key.ends_with("_config_dict");
+      // An object may have its own model's type, or that of the model it is about, and be no stack.
+      const bool has_own_type = !type_in(part).empty() && type_in(part) != type_in(settings.self());
+      if (is_overlay || (!is_stack && (type != nullptr || !has_own_type))) continue;
       if (++parts_ > kMaxParts) return part.fail("is past the limit of 32 nested models", StatusCode::unsupported);
-      add_part(Object(part), type != nullptr ? std::string_view(type->text) : "");
+      is_stack ? add_part(nested_settings(settings, member.key), type != nullptr ? std::string_view(type->text) : "")
+               : name_part(part);
     }
+  }
+
+  // The model has them all the same.
+  void name_absent_parts(const Identity& identity, const Value& types) {
+    const Object& top = identity.levels.empty() ? identity.settings : identity.levels[0].settings;
+    if (types.find("vision_config") != nullptr && identity.levels.size() == 1 && !top["vision_config"])
+      scheme_.left_out.emplace_back("its vision tower, since there is no vision_config");
+    for (const char* key : {"mm_vision_tower", "vision_chunk_size"}) {  // in LLaVA's own files, and in Meta's
+      if (top[key] && !top[key].peek()->is(-1)) scheme_.left_out.push_back("the vision tower of " + top[key].name());
+    }
+  }
+
+  void name_part(const Field& part) {
+    scheme_.left_out.push_back(part.name() + (type_in(part).empty() ? "" : ", of type " + in_quotes(type_in(part))));
   }
 
   // A part that is unknown, or that has an unknown key, is named. One with a bad value fails the file.
@@ -95,8 +116,7 @@ class SchemeReader {
     if (!status_.ok()) return;
     const Identity identity = identify(part, {}, given_type);
     if (!is_read_as_itself(identity, part)) {
-      const std::string_view type = type_in(part.self());
-      scheme_.left_out.push_back(part.self().name() + (type.empty() ? "" : ", of type " + in_quotes(type)));
+      name_part(part.self());
       status_ = {};
       return;
     }

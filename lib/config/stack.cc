@@ -29,15 +29,15 @@ LayerScheme scheme_of(const Layer& layer, const Reading* reading, const Readings
 }
 
 // transformers would trim its cache to such a window, though the model's own attention has none.
-void report_unused_windows(const Model& model, PositionalScheme& scheme) {
-  if (const Field on = model.file["use_sliding_window"]; on && on.peek()->is_flag(false)) return;
-  for (const char* key : {"sliding_window", "sliding_window_size", "attention_chunk_size"}) {
-    const Field field = model.file[key];
+void report_unused_windows(const Model& model, const Object& settings, bool is_known, PositionalScheme& scheme) {
+  if (const Field on = settings["use_sliding_window"]; on && on.peek()->is_flag(false)) return;
+  for (const char* key : {"attention_chunk_size", "sliding_window", "sliding_window_size", "window_size"}) {
+    const Field field = settings[key];
     if (!field || field.peek()->used || is_leftover(model.family.leftovers, *field.peek())) continue;
     const std::string type(model.identity.model_type);
-    if (model.identity.is_borrowed) {
+    if (!is_known) {
       scheme.left_out.push_back(field.name() + " is not read for " + type);
-    } else {
+    } else if (model.family.left_out.empty()) {  // which would say what it is for
       scheme.notes.push_back(field.name() + " is not used by the attention of " + type);
     }
   }
@@ -60,7 +60,10 @@ void add_stack(const Model& model, const ConfigOptions& options, PositionalSchem
               .input = read_input(model)};
   if (!file.failed()) audit_rotary(model, layers, readings.all());
   if (!file.failed() && readings.all().empty()) audit_other_encodings(model);
-  report_unused_windows(model, scheme);
+  report_unused_windows(model, model.file, !model.identity.is_borrowed, scheme);
+  for (const Level& level : model.identity.levels) {
+    if (level.wrapper == nullptr) report_unused_windows(model, level.settings, false, scheme);
+  }
 
   const int64_t last = options.layer.value_or(model.layer_count() - 1);
   for (int64_t index = options.layer.value_or(0); !file.failed() && index <= last; ++index) {
@@ -70,6 +73,8 @@ void add_stack(const Model& model, const ConfigOptions& options, PositionalSchem
     if (group == stack.groups.end()) group = stack.groups.insert(group, std::move(own));
     group->layers.push_back(index);
     if (reading == nullptr) continue;
+    if (std::ssize(stack.groups) * (reading->spec.rotary_dim / 2) > kMaxPairs)
+      model["sliding_window"].fail(kTooManyPairs, StatusCode::unsupported);
     for (const std::string& note : reading->notes) add_once(scheme.notes, note);
     for (const std::string& lack : reading->lacks) add_once(scheme.left_out, lack);
   }

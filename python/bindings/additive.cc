@@ -94,12 +94,11 @@ void bind_input_layers(nb::module_& module) {
         const RowEncoding rows = borrow(call, encoding);
         const Positions at = call.positions("positions", positions);
         const View in = call.in("x", x);
-        const MutableView result =
-            call.out("out", out, x, combined_shape({in.shape, in.rank}, combine, rows), Call::value_type(in));
+        const MutableView result = call.out("out", out, x, in, combined_shape({in.shape, in.rank}, combine, rows));
+        const Threads team = call.threads_for(in);
         call.run([&] {
-          return encode(
-              rows, at, in, result,
-              {.combine = combine, .scale = scale, .dropout = dropout.value_or(Dropout()), .threads = call.threads()});
+          return encode(rows, at, in, result,
+                        {.combine = combine, .scale = scale, .dropout = dropout.value_or(Dropout()), .threads = team});
         });
         return *out;
       },
@@ -132,7 +131,7 @@ void bind_input_layers(nb::module_& module) {
           options.norm = {
               .gain = call.in("gain", norm->gain), .bias = call.in("bias", norm->bias), .epsilon = norm->epsilon};
         const Dims shape = combined_shape(rows_of(tokens.shape, tokens.rank, table.shape[1]), combine, rows);
-        const MutableView result = call.out("out", out, weights, shape, Call::value_type(table));
+        const MutableView result = call.out("out", out, weights, table, shape);
         call.run([&] { return embed(rows, at, table, tokens, result, options); });
         return *out;
       },

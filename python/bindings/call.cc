@@ -2,8 +2,12 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <string>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -24,8 +28,11 @@ struct Torch {
   nb::handle module;
   nb::handle tensor_type;
   nb::handle to_dlpack;  // several times as fast as a tensor's __dlpack__, and it takes parameters too
+  nb::handle empty_like;
+  nb::handle get_num_threads;
   nb::handle increment_version;
-  nb::handle requires_grad;  // the attribute's name
+  nb::handle requires_grad;  // these two are names of attributes
+  nb::handle is_cpu;
 };
 
 // Null until the program has imported it.
@@ -39,8 +46,11 @@ const Torch* torch() {
   found = {.module = module.inc_ref(),
            .tensor_type = kept(module.attr("Tensor")),
            .to_dlpack = kept(module.attr("to_dlpack")),
+           .empty_like = kept(module.attr("empty_like")),
+           .get_num_threads = kept(module.attr("get_num_threads")),
            .increment_version = kept(module.attr("autograd").attr("graph").attr("increment_version")),
-           .requires_grad = kept(nb::steal(PyUnicode_InternFromString("requires_grad")))};
+           .requires_grad = kept(nb::steal(PyUnicode_InternFromString("requires_grad"))),
+           .is_cpu = kept(nb::steal(PyUnicode_InternFromString("is_cpu")))};
   return &found;
 }
 
@@ -49,6 +59,8 @@ bool is_tensor(nb::handle object) {
   return imported != nullptr &&
          PyType_IsSubtype(Py_TYPE(object.ptr()), reinterpret_cast<PyTypeObject*>(imported->tensor_type.ptr())) != 0;
 }
+
+int torch_threads() { return nb::cast<int>(torch()->get_num_threads()); }
 
 nb::handle numpy() {
   static nb::handle module;  // not initialized here: an import lets another thread in
@@ -87,6 +99,24 @@ std::optional<nb::dlpack::dtype_code> code_of(std::string_view format) {
 
 void check_rank(const char* name, int rank) {
   if (rank < 1 || rank > kMaxRank) refuse(name, "has " + std::to_string(rank) + " dimensions; it must have 1 to 4");
+}
+
+double bytes_of(const View& view) {
+  auto bytes = static_cast<double>(size_of(view.type));
+  for (int d = 0; d < view.rank; ++d) bytes *= static_cast<double>(view.shape[d]);
+  return bytes;
+}
+
+// The first touch of a large array's small pages takes several times as long as a verb. NumPy does this for its own
+// arrays, from the same size on; torch does not.
+void ask_for_huge_pages([[maybe_unused]] const View& dense) {
+#ifdef MADV_HUGEPAGE
+  constexpr uintptr_t kHugePage = 2 << 20;
+  const auto bytes = static_cast<uintptr_t>(bytes_of(dense));
+  if (bytes < 2 * kHugePage) return;
+  const uintptr_t skipped = -reinterpret_cast<uintptr_t>(dense.data) % kHugePage;
+  madvise(static_cast<char*>(const_cast<void*>(dense.data)) + skipped, (bytes - skipped) & -kHugePage, MADV_HUGEPAGE);
+#endif
 }
 
 // The same memory, counted in values.
@@ -133,7 +163,7 @@ MutableView Call::from_buffer(const char* name, nb::handle array, bool writes) {
 MutableView Call::from_tensor(const char* name, nb::handle tensor, bool writes) {
   if (tensor.attr(torch()->requires_grad).is(Py_True) && torch()->module.attr("is_grad_enabled")().is(Py_True))
     refuse(name, "requires a gradient, and this call gives none; detach it, or use torch.no_grad()");
-  if (!tensor.attr("is_cpu").is(Py_True))
+  if (!tensor.attr(torch()->is_cpu).is(Py_True))
     refuse(name, "is on the device " + text_of(tensor.attr("device")) + "; posenc runs on the CPU");
   const nb::object& capsule = capsules_[capsule_count_++] = torch()->to_dlpack(tensor);
   const auto* facts = static_cast<const nb::dlpack::dltensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
@@ -163,10 +193,10 @@ MutableView Call::borrow(const char* name, nb::handle array, bool writes) {
     throw nb::type_error(
         (name + (" is a " + text_of(array.type().attr("__name__"))) + "; it must be an array or a tensor").c_str());
   }
+  if (reinterpret_cast<uintptr_t>(view.data) % size_of(view.type) != 0)
+    refuse(name, "is not aligned for its type, as happens to weights that are mapped from a file; clone it once");
   if (view.shape[view.rank - 1] <= 1) view.strides[view.rank - 1] = 1;  // both libraries leave any number there
-  double bytes = static_cast<double>(size_of(view.type));
-  for (int d = 0; d < view.rank; ++d) bytes *= static_cast<double>(view.shape[d]);
-  bytes_ += static_cast<int64_t>(std::min(bytes, double{kLargeBytes}));
+  bytes_ += static_cast<int64_t>(std::min(bytes_of(view), double{kLargeBytes}));
   return view;
 }
 
@@ -189,10 +219,25 @@ MutableView Call::out(const char* name, MaybeArray& array, const Array& like, co
   const char* type_name = kTypes[static_cast<int>(type)].name;
   const Quantized* blocks = nullptr;
   const nb::handle model = nb::try_cast(like, blocks) && blocks != nullptr ? blocks->bytes : like;
-  array =
-      nb::borrow<Array>(is_tensor(model) ? model.attr("new_empty")(sizes, "dtype"_a = torch()->module.attr(type_name))
-                                         : numpy().attr("empty")(sizes, type_name));
-  return borrow(name, *array, false);  // nothing has seen its version
+  return borrow_new(name, array,
+                    is_tensor(model) ? model.attr("new_empty")(sizes, "dtype"_a = torch()->module.attr(type_name))
+                                     : numpy().attr("empty")(sizes, type_name));
+}
+
+MutableView Call::out(const char* name, MaybeArray& array, const Array& like, const View& in, const Dims& shape) {
+  const DType type = in.type == DType::f16 || in.type == DType::bf16 ? in.type : DType::f32;
+  const bool is_twin =
+      type == in.type && shape.rank == in.rank && std::equal(in.shape, in.shape + in.rank, shape.values);
+  // A tensor's twin is quicker to make, and has its order in memory, as the result of any op of torch's does.
+  if (!array && is_twin && is_tensor(like)) return borrow_new(name, array, torch()->empty_like(like));
+  return out(name, array, like, shape, type);
+}
+
+MutableView Call::borrow_new(const char* name, MaybeArray& array, const nb::object& made) {
+  array = nb::borrow<Array>(made);
+  const MutableView view = borrow(name, made, false);  // nothing has seen its version
+  ask_for_huge_pages(view);
+  return view;
 }
 
 Threads Call::threads() const {
@@ -200,10 +245,17 @@ Threads Call::threads() const {
   return *threads_ == 1 ? Threads::serial() : Threads::openmp(*threads_);
 }
 
+// Among torch's ops its threads are awake, so they repay far less work than the library's default allows for.
+Threads Call::threads_for(const View& in) const {
+  constexpr double kLeastBytes = 256 << 10;
+  if (threads_ || bytes_of(in) < kLeastBytes || torch() == nullptr) return threads();
+  return Threads::openmp(torch_threads());
+}
+
 // torch may have an OpenMP runtime of its own.
 void Call::follow_torch_threads() {
 #ifdef _OPENMP
-  if (torch() != nullptr) omp_set_num_threads(nb::cast<int>(torch()->module.attr("get_num_threads")()));
+  if (torch() != nullptr) omp_set_num_threads(torch_threads());
 #endif
 }
 

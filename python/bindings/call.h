@@ -50,8 +50,10 @@ class Call {
 
   // If there is no `array`, it becomes a new one of this shape and type, from the library that `like` is from.
   MutableView out(const char* name, MaybeArray& array, const Array& like, const Dims& shape, DType type);
+  // The same for an output whose type follows that of `in`, which is the view of `like`.
+  MutableView out(const char* name, MaybeArray& array, const Array& like, const View& in, const Dims& shape);
   MutableView out(const char* name, MaybeArray& array, const Array& like, const View& in) {
-    return out(name, array, like, {in.shape, in.rank}, value_type(in));
+    return out(name, array, like, in, {in.shape, in.rank});
   }
 
   // From the caller's order of dimensions to the verbs'.
@@ -61,6 +63,8 @@ class Call {
   }
 
   Threads threads() const;
+  // For a verb that takes each element of `in` once.
+  Threads threads_for(const View& in) const;
 
   // Raises the verb's refusal. A large one runs without the GIL.
   template <class Verb>
@@ -73,11 +77,6 @@ class Call {
     }());
   }
 
-  // Of a new output for this input.
-  static DType value_type(const View& in) {
-    return in.type == DType::f16 || in.type == DType::bf16 ? in.type : DType::f32;
-  }
-
  private:
   // A microsecond of work or more. Below it, the GIL would be handed over for longer than the call takes.
   static constexpr int64_t kLargeBytes = 64 << 10;
@@ -86,6 +85,7 @@ class Call {
   MutableView borrow(const char* name, nb::handle array, bool writes);
   MutableView from_buffer(const char* name, nb::handle array, bool writes);
   MutableView from_tensor(const char* name, nb::handle tensor, bool writes);
+  MutableView borrow_new(const char* name, MaybeArray& array, const nb::object& made);
   static void follow_torch_threads();
   void finish(const Status& status);
 

@@ -61,6 +61,12 @@ void bind_scheme(nb::module_& module) {
       .def_ro("patches", &Stack::patches)
       .def_ro("input", &Stack::input)
       .def_ro("groups", &Stack::groups)
+      .def_prop_ro("layer_count",
+                   [](const Stack& self) {
+                     size_t count = 0;
+                     for (const LayerScheme& group : self.groups) count += group.layers.size();
+                     return count;
+                   })
       .def(
           "layer",
           [](const Stack& self, int64_t index) {

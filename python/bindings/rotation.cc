@@ -85,10 +85,10 @@ void bind_rotations(nb::module_& module) {
         const RotaryEncoding encoding = borrow_either(call, rotation);
         const Positions at = call.positions("positions", positions);
         const RotateOperand o = operand(call, {.in = "x", .out = "out"}, x, out, scale, norm, slots);
+        const Threads team = call.threads_for(o.in);
         call.run([&] {
-          return rotate(
-              encoding, at, o.in, o.out,
-              {.inverse = inverse, .scale = scale, .norm = o.norm, .slots = o.slots, .threads = call.threads()});
+          return rotate(encoding, at, o.in, o.out,
+                        {.inverse = inverse, .scale = scale, .norm = o.norm, .slots = o.slots, .threads = team});
         });
         return *out;
       },
@@ -107,8 +107,8 @@ void bind_rotations(nb::module_& module) {
         const Positions at = call.positions("positions", positions);
         const RotateOperand queries = operand(call, {.in = "q", .out = "q_out"}, q, q_out, q_scale, q_norm, {});
         const RotateOperand keys = operand(call, {.in = "k", .out = "k_out"}, k, k_out, k_scale, k_norm, k_slots);
-        call.run(
-            [&] { return rotate_qk(encoding, at, queries, keys, {.inverse = inverse, .threads = call.threads()}); });
+        const Threads team = call.threads_for(queries.in);
+        call.run([&] { return rotate_qk(encoding, at, queries, keys, {.inverse = inverse, .threads = team}); });
         return std::pair(*q_out, *k_out);
       },
       "encoding"_a, "positions"_a, "q"_a, "k"_a, nb::kw_only(), "q_out"_a = nb::none(), "k_out"_a = nb::none(),
@@ -122,9 +122,9 @@ void bind_rotations(nb::module_& module) {
          std::optional<int> threads) {
         Call call(threads, heads_first);
         const RotateOperand o = operand(call, {.in = "x", .out = "out"}, x, out, scale, norm, slots);
-        call.run([&] {
-          return store(o.in, o.out, {.scale = scale, .norm = o.norm, .slots = o.slots, .threads = call.threads()});
-        });
+        const Threads team = call.threads_for(o.in);
+        call.run(
+            [&] { return store(o.in, o.out, {.scale = scale, .norm = o.norm, .slots = o.slots, .threads = team}); });
         return *out;
       },
       "x"_a, nb::kw_only(), "out"_a = nb::none(), "heads_first"_a = false, "scale"_a = 1.0, "norm"_a = nb::none(),
@@ -167,8 +167,7 @@ void bind_scores(nb::module_& module) {
         const Positions at = call.positions("key_positions", key_positions);
         const View q = call.in("queries", queries);
         const View k = call.heads(call.in("keys", keys));
-        const MutableView result =
-            call.heads(call.out("out", out, queries, with_width(q, tokens_of(k)), Call::value_type(q)));
+        const MutableView result = call.heads(call.out("out", out, queries, q, with_width(q, tokens_of(k))));
         call.run([&] {
           return scores(encoding, at, call.heads(q), k, result, {.scale = scale, .threads = call.threads()});
         });
@@ -212,8 +211,7 @@ void bind_attend(nb::module_& module) {
         const View q = call.in("queries", queries);
         const View k = call.heads(call.in("keys", keys));
         const View v = call.heads(call.in("values", values));
-        const MutableView result =
-            call.heads(call.out("out", out, queries, with_width(q, v.shape[v.rank - 1]), Call::value_type(q)));
+        const MutableView result = call.heads(call.out("out", out, queries, q, with_width(q, v.shape[v.rank - 1])));
         const AttendOptions options{.scale = scale,
                                     .query_scale = query_scale,
                                     .causal = causal,

@@ -83,7 +83,7 @@ void bind_vision(nb::module_& module) {
         Call call(threads);
         const View in = call.in("rows", rows);
         const Dims shape{as_size(static_cast<double>(spec.leading_tokens) + patches_in(to)), in.shape[in.rank - 1]};
-        const MutableView result = call.out("out", out, rows, shape, Call::value_type(in));
+        const MutableView result = call.out("out", out, rows, in, shape);
         call.run([&] { return resize_grid(spec, from, to, in, result, {.threads = call.threads()}); });
         return *out;
       },

@@ -709,6 +709,9 @@ class Stack:
     @property
     def groups(self) -> list[LayerScheme]: ...
 
+    @property
+    def layer_count(self) -> int: ...
+
     def layer(self, index: int) -> LayerScheme:
         """The group that this layer is in."""
 

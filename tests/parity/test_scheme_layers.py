@@ -16,7 +16,7 @@ hf.logging.set_verbosity_error()
 
 
 def layers_of(stack):
-    return [stack.layer(index) for index in range(sum(len(group.layers) for group in stack.groups))]
+    return [stack.layer(index) for index in range(stack.layer_count)]
 
 
 def span_in(layer, tokens):

@@ -73,7 +73,12 @@ def test_heads_first_is_stated():
 
 @pytest.mark.parametrize(
     ("combine", "dim", "shape"),
-    [("multiply", 32, (5, 32)), ("concat", 6, (5, 38)), ("complex", 64, (5, 64)), ("complex_planes", 64, (2, 1, 5, 32))],
+    [
+        ("multiply", 32, (5, 32)),
+        ("concat", 6, (5, 38)),
+        ("complex", 64, (5, 64)),
+        ("complex_planes", 64, (2, 1, 5, 32)),
+    ],
 )
 def test_shapes_of_new_outputs(combine, dim, shape):
     assert posenc.encode(posenc.Sinusoid(dim), 0, X[0, :, 0], combine=combine).shape == shape
@@ -113,6 +118,7 @@ REFUSALS = [
     (lambda: posenc.rotate(ROPE, 0, np.asfortranarray(X)), "contiguous|stride"),
     (lambda: posenc.rotate(ROPE, 0, X.astype(">f4")), "byte order"),
     (lambda: posenc.rotate(ROPE, 0, torch.zeros(1, 1, 32, dtype=torch.bool)), "torch.bool"),
+    (lambda: posenc.store(np.frombuffer(bytes(9), np.float32, offset=1).reshape(1, 1, 2)), "clone it once"),
     (lambda: posenc.rotate(ROPE, 0, X[None]), "5 dimensions"),
     (lambda: posenc.rotate(ROPE, 0, X, out=READ_ONLY), "out is read-only"),
     (lambda: posenc.rotate(ROPE, 0, X[:, :4], out=X[:, 1:]), "overlap"),
@@ -203,7 +209,9 @@ print(threads() - before)""")
 
 
 def test_it_imports_neither_torch_nor_transformers_unasked():
-    code = "import sys, posenc; print('torch' in sys.modules); import posenc.torch; print('transformers' in sys.modules)"
+    code = (
+        "import sys, posenc; print('torch' in sys.modules); import posenc.torch; print('transformers' in sys.modules)"
+    )
     assert python(code) == ["False", "False"]
 
 

@@ -34,6 +34,8 @@ def download(name, kind, processor=hf.AutoTokenizer, dtype=torch.float32):
         model, prepare = kind.from_pretrained(name, dtype=dtype), processor.from_pretrained(name)
     except OSError as error:
         pytest.skip(f"{name} cannot be downloaded: {error}")
+    for weight in model.parameters():
+        weight.data = weight.clone()  # GPT-2's and RoBERTa's are misaligned in their files
     scheme = posenc.parse_positional_scheme(config)
     assert not scheme.left_out
     return model, prepare, scheme.stacks

@@ -66,9 +66,7 @@ Result<PositionalScheme> read_config(std::string_view text, ConfigOptions option
   Stack& stack = scheme.stacks.emplace_back();
   for (const LayerGroup& group : groups.value()) {
     stack.groups.push_back({.layers = group.layers, .rotary = group.spec});
-    for (const std::string& note : group.notes) {
-      if (std::ranges::count(scheme.notes, note) == 0) scheme.notes.push_back(note);
-    }
+    scheme.notes.insert(scheme.notes.end(), group.notes.begin(), group.notes.end());
   }
   return scheme;
 }

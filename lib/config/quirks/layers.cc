@@ -132,6 +132,8 @@ Flags mimo_types(const Model& model) {
 
 Flags nemotron_h_types(const Model& model) {
   const std::string_view pattern = model["hybrid_override_pattern"].text();
+  if (pattern.find_first_not_of("*-EM") != std::string_view::npos)
+    model["hybrid_override_pattern"].fail("must have only the letters *, -, E and M");
   return layers_where(model, [&](int64_t index) { return index < std::ssize(pattern) && pattern[index] == '*'; });
 }
 

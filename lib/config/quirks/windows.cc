@@ -50,6 +50,10 @@ void modernbert_windows(const Model& model, Layers layers) {
 
 // It counts the keys before the query, and -1 means all.
 void mpt_windows(const Model& model, Layers layers) {
+  if (const Field prefix = model["attn_config.prefix_lm"]; prefix.flag_or(false))
+    prefix.fail("lets a prefix be seen both ways, which is not read", StatusCode::unsupported);
+  if (const Field table = model["learned_pos_emb"]; model.family.encoding != Encoding::alibi && !table.flag_or(true))
+    table.fail("is false, and so is attn_config.alibi; a model with neither is not read", StatusCode::unsupported);
   for (Layer& layer : layers)
     layer.window = model["attn_config.sliding_window_size"].integer_or(-1, -1, kMaxLength) + 1;
 }

@@ -55,7 +55,7 @@ constexpr Family kEncoders[] = {
      .quirks = {.after_windows = modernbert_windows},
      .defaults = R"({"rope_local_base_freq": 1e4, "local_attention": 128})",
      .keys = R"({"rope_theta": ["global_rope_theta"], "rope_local_base_freq": ["local_rope_theta"]})",
-     .leftovers = "position_embedding_type=absolute"},
+     .leftovers = "position_embedding_type=absolute position_embedding_type=sans_pos"},
     {.model_types = "muse_glimmer_assistant",
      .like = "eurobert",
      .sizes = {.hidden = 6656, .heads = 32, .layers = 5, .length = 131072, .head = 128},

@@ -7,7 +7,7 @@ namespace {
 
 constexpr Json kParamsKeys = R"({"hidden_size": ["dim"], "num_attention_heads": ["n_heads"],
     "num_hidden_layers": ["n_layers"], "sliding_window": ["sliding_window", "_sliding_window"],
-    "no_rope_layer_interval": ["nope_layer_interval"], "no_rope_layers": [], "layer_types": []})";
+    "no_rope_layer_interval": ["nope_layer_interval"], "no_rope_layers": [], "layer_types": [], "is_causal": ["causal"]})";
 
 constexpr Family kOwnCode[] = {
     {.model_types = "baichuan",
@@ -102,8 +102,10 @@ constexpr Family kOwnCode[] = {
      .like = "eurobert",
      .source = Source::publisher,
      .fraction = 1,
+     .attention = Attention::causal_if_decoder,
      .quirks = {.scaling = nomic_scaling, .after_rotary = flash_attention_pairing},
-     .keys = R"({"rope_theta": ["rotary_emb_base"], "partial_rotary_factor": ["rotary_emb_fraction"]})",
+     .keys = R"({"rope_theta": ["rotary_emb_base"], "partial_rotary_factor": ["rotary_emb_fraction"],
+         "is_decoder": ["causal"]})",
      .leftovers = "rotary_head_dim=false",
      .note = "its own keys are honoured; transformers 5.17 reads none of them"},
     {.model_types = "phi-msft", .like = "gptj", .source = Source::publisher, .pairing = Pairing::half},

@@ -18,6 +18,6 @@ constexpr LayerTypes hybrid(Flags (*full)(const Model&), std::string_view key = 
 }
 
 inline constexpr Names kUnusedRotation = "rope_parameters rope_theta";
-inline constexpr std::string_view kGemmaPrefix = "a prefix, or all of the input, is seen both ways";
+inline constexpr std::string_view kTwoWayPrefix = "a prefix, or all of the input, is seen both ways";
 
 }  // namespace posenc::config

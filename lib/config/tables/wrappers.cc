@@ -58,7 +58,7 @@ constexpr Wrapper kWrappers[] = {
      .text_type = "qwen2",
      .leftovers = "rope_parameters",
      .left_out = "it rotates its audio features by their time"},
-    {.model_types = "paligemma", .text_type = "gemma", .first_position = 1},
+    {.model_types = "paligemma", .text_type = "gemma", .first_position = 1, .left_out = "its prefix is seen both ways"},
     {.model_types = "pe_audio pe_audio_video pe_video",
      .text_type = "modernbert",
      .defaults = R"({"hidden_size": 1024, "num_attention_heads": 16, "num_hidden_layers": 22})"},

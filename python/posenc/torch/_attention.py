@@ -92,9 +92,9 @@ class AttentionForward:
     def _can_run(self, x: Tensor, step: Any, options: dict[str, Any]) -> bool:
         """Gradients, dropout and attention weights stay with the model's own code."""
         module = self.module
-        if type(step) is not Step or x.dtype not in _TYPES or (module.training and module.attention_dropout):
+        if type(step) is not Step or torch.is_grad_enabled() or x.dtype not in _TYPES:
             return False
-        if torch.is_grad_enabled() and (x.requires_grad or any(each.requires_grad for each in module.parameters())):
+        if module.training and module.attention_dropout:
             return False
         config = module.config
         wants_weights = options.get("output_attentions", config.output_attentions)
@@ -104,10 +104,9 @@ class AttentionForward:
         if self.gain_offset is None:
             return None, None
         module, epsilon = self.module, self.module.config.rms_norm_eps
-        return (
-            posenc.RmsNorm(module.q_norm.weight.detach(), epsilon, self.gain_offset),
-            posenc.RmsNorm(module.k_norm.weight.detach(), epsilon, self.gain_offset),
-        )
+        # A weight that is mapped from a file may be misaligned, and a gain is small.
+        q, k = (norm.weight.clone() for norm in (module.q_norm, module.k_norm))
+        return posenc.RmsNorm(q, epsilon, self.gain_offset), posenc.RmsNorm(k, epsilon, self.gain_offset)
 
     def _rotate_and_store(self, step: Step, q: Tensor, k: Tensor, v: Tensor, cache: Any) -> tuple[Tensor, ...]:
         """All have their heads first. Returns the queries, and all the keys and values that they may see."""
@@ -145,7 +144,7 @@ class AttentionForward:
         if q_norm:
             q, k = posenc.store(q, norm=q_norm), posenc.store(k, norm=k_norm)
         if mask is None:
-            real = np.ones(q.shape[:2], bool)
+            real: Any = np.ones(q.shape[:2], bool)
         elif mask.shape[-1] == q.shape[1]:
             own_key = mask[:, 0].diagonal(dim1=1, dim2=2).expand(q.shape[:2])  # which only padding does not see
             real = (own_key if mask.dtype == torch.bool else own_key == 0).numpy()

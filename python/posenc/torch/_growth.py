@@ -22,6 +22,12 @@ class Room:
     end: int
     shown: tuple[Tensor, Tensor] | None = None
 
+    def takes(self, layer: Any, like: Tensor) -> bool:
+        batch, _, capacity, _ = self.keys.shape
+        is_current = self.shown is not None and self.shown[0] is layer.keys and self.shown[1] is layer.values
+        fits = self.end + like.shape[2] <= capacity and batch == like.shape[0] and self.keys.dtype == like.dtype
+        return is_current and fits and (like.is_inference() or not self.keys.is_inference())
+
 
 def growing_layer(cache: Cache, index: int) -> Any:
     """None for a layer of another kind, which must do its own update."""
@@ -37,17 +43,16 @@ def make_room(layer: Any, like: Tensor) -> tuple[Room, int]:
     """Room for as many more tokens as `like` has, and the number that the layer holds."""
     batch, heads, tokens, width = like.shape
     room: Room | None = layer.__dict__.get("posenc_room")
-    if room and room.shown and room.shown[0] is layer.keys and room.shown[1] is layer.values:
-        if room.end + tokens <= room.keys.shape[2] and (room.keys.dtype, len(room.keys)) == (like.dtype, batch):
-            if like.is_inference() or not room.keys.is_inference():
-                return room, layer.keys.shape[2]
+    if room is not None and room.takes(layer, like):
+        return room, layer.keys.shape[2]
     if not layer.is_initialized:
         layer.lazy_initialization(like, like)
     held = layer.keys.shape[2] if layer.keys.numel() else 0
     if held and len(layer.keys) != batch:
         raise ValueError(f"the cache has {len(layer.keys)} sequences, and the input has {batch}")
     capacity = held + tokens + max(_LEAST_SPARE_TOKENS, (held + tokens) // 4)
-    room = layer.posenc_room = Room(*(like.new_empty(batch, heads, capacity, width) for _ in range(2)), end=held)
+    keys, values = (like.new_empty(batch, heads, capacity, width) for _ in range(2))
+    room = layer.posenc_room = Room(keys, values, end=held)
     if held:
         room.keys[:, :, :held] = layer.keys
         room.values[:, :, :held] = layer.values

@@ -6,12 +6,20 @@ from torch import Tensor
 
 import posenc
 
-_sinusoid = functools.cache(posenc.Sinusoid)
+_MOST_CACHED_VALUES = 2**22  # 16 MiB. A longer table would come from memory, and computing it is as fast.
+
+
+@functools.lru_cache(maxsize=16)
+def _table(width: int, rows: int) -> posenc.Sinusoid | posenc.PositionTable:
+    if rows * width > _MOST_CACHED_VALUES:
+        return posenc.Sinusoid(width)
+    return posenc.PositionTable(posenc.table(rows, width))
 
 
 def _encode_now(x: Tensor, adds: bool, p: float, seed: Tensor | None) -> Tensor:
     """dropout(x + pe), or without `adds` the same dropout alone, which is its gradient."""
-    encoding = _sinusoid(x.shape[-1]) if adds else None
+    shape = x.shape
+    encoding = _table(shape[-1], 1 << (shape[-2] - 1).bit_length()) if adds else None
     dropout = None if seed is None else posenc.Dropout(p, int(seed))
     out: Tensor = posenc.encode(encoding, 0, x if x.stride(-1) == 1 else x.contiguous(), dropout=dropout)
     return out
@@ -45,14 +53,14 @@ class _Encode(torch.autograd.Function):
 class PositionalEncoding(torch.nn.Module):
     """dropout(x + pe[:, :n]), for x of [batch, n, width] or [n, width], with the Transformer's sinusoid.
 
-    It keeps no table, so any length works, unless `max_len` sets a limit.
+    Any length works, unless `max_len` sets a limit.
     """
 
     def __init__(self, width: int, dropout: float = 0.1, max_len: int | None = None) -> None:
         super().__init__()
         if not 0 <= dropout <= 1:
             raise ValueError(f"dropout is {dropout}; it must be in [0, 1]")
-        _sinusoid(width)  # which refuses a bad width
+        posenc.Sinusoid(width)  # which refuses a bad width
         self.width, self.p, self.max_len = width, float(dropout), max_len
 
     def forward(self, x: Tensor) -> Tensor:

@@ -53,8 +53,8 @@ def _is_patched(module: torch.nn.Module) -> bool:
 def patch(model: torch.nn.Module) -> None:
     """Makes a transformers model rotate and decode with posenc, and makes its cache grow in place.
 
-    It takes Llama, Mistral, Qwen2, Qwen3 and Gemma 3, and models that hold one of them. Any other gets a ValueError, and
-    stays as it was.
+    It takes Llama, Mistral, Qwen2, Qwen3 and Gemma 3, and models that hold one of them. Any other gets a ValueError,
+    and stays as it was.
     """
     known = [each for each in model.modules() if type(each).__name__ in _MODELS and _is_own(each, "Model")]
     if not known:
