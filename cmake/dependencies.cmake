@@ -56,7 +56,7 @@ function(posenc_need_rapidjson)
   endforeach()
   message(STATUS "posenc: no recent RapidJSON is installed; taking it from source")
   FetchContent_Declare(RapidJSON GIT_REPOSITORY https://github.com/Tencent/rapidjson
-    GIT_TAG 24b5e7a8b27f42fa16b96fc70aade9106cf7102f SOURCE_SUBDIR include)
+    GIT_TAG 24b5e7a8b27f42fa16b96fc70aade9106cf7102f GIT_SUBMODULES "" SOURCE_SUBDIR include)
   FetchContent_MakeAvailable(RapidJSON)
   set(POSENC_RAPIDJSON_INCLUDE ${rapidjson_SOURCE_DIR}/include PARENT_SCOPE)
 endfunction()
