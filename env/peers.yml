@@ -16,6 +16,7 @@ dependencies:
   - mpmath
   - matplotlib-base
   - pytest
+  - pytest-xdist
   - mypy
   - ruff
   - actionlint

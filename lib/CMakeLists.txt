@@ -48,10 +48,8 @@ if(POSENC_CONFIG)
     config/tables/vision.cc config/tables/wrappers.cc
     gguf/architectures.cc gguf/gguf.cc gguf/keys.cc gguf/layers.cc gguf/specs.cc adapters/c_config.cc adapters/c_scheme.cc)
   target_link_libraries(posenc_config PUBLIC posenc)
-  # These files are small, so most of their time would go to the same standard headers. A linter needs them apart.
-  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-    set_target_properties(posenc_config PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
-  endif()
+  # These files are small, so most of their time would go to the same standard headers.
+  set_target_properties(posenc_config PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
   target_include_directories(posenc_config SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})
   target_compile_options(posenc_config PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endif()

@@ -16,7 +16,8 @@ posenc_python_module(posenc_python bindings/additive.cc bindings/call.cc binding
   bindings/module.cc bindings/rotation.cc bindings/vision.cc)
 target_include_directories(posenc_python PRIVATE .)
 target_link_libraries(posenc_python PRIVATE posenc::config $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
-set_target_properties(posenc_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY posenc INSTALL_RPATH $ORIGIN)
+set_target_properties(posenc_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY posenc INSTALL_RPATH $ORIGIN
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
 
 if(SKBUILD)
   install(TARGETS posenc_python LIBRARY DESTINATION posenc)

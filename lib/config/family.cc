@@ -44,9 +44,12 @@ std::vector<const Family*> all_rows() {
 }
 
 std::vector<const Family*> rows_of(std::string_view model_type) {
-  std::vector<const Family*> rows = all_rows();
-  std::erase_if(rows, [&](const Family* row) { return !is_among(model_type, row->model_types); });
-  std::ranges::stable_partition(rows, [](const Family* row) { return !row->when.key.empty(); });
+  std::vector<const Family*> rows;
+  ptrdiff_t conditional = 0;
+  for (const Family* row : all_rows()) {
+    if (!is_among(model_type, row->model_types)) continue;
+    rows.insert(row->when.key.empty() ? rows.end() : rows.begin() + conditional++, row);
+  }
   return rows;
 }
 

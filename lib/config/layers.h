@@ -36,8 +36,8 @@ int64_t sliding_window(const Model& model);
 
 template <class Test>
 std::vector<bool> layers_where(const Model& model, const Test& test) {
-  std::vector<bool> passed;
-  for (int64_t index = 0; index < model.layer_count(); ++index) passed.push_back(test(index));
+  std::vector<bool> passed(static_cast<size_t>(model.layer_count()));
+  for (int64_t index = 0; index < model.layer_count(); ++index) passed[index] = test(index);
   return passed;
 }
 

@@ -70,13 +70,14 @@ class SchemeReader {
   void add_wrappers(const Identity& identity) {
     Stack& stack = scheme_.stacks.back();
     const bool is_first = scheme_.stacks.size() == 1;
-    for (auto inner = identity.levels.rbegin(); inner != identity.levels.rend(); ++inner) {
-      const Level& level = *inner;
+    std::optional<int64_t> first_position;
+    for (const Level& level : identity.levels) {
       if (level.wrapper == nullptr) continue;
-      stack.first_position = level.wrapper->first_position.value_or(stack.first_position);
+      if (!first_position) first_position = level.wrapper->first_position;
       if (level.wrapper->video_time && is_first)
         scheme_.prompt = read_prompt(level.settings, *level.wrapper->video_time);
     }
+    stack.first_position = first_position.value_or(0);
     if (has_axes(stack) && !stack.patches && !(is_first && scheme_.prompt))
       add_once(scheme_.left_out, stack.model_type + ": where a prompt's tokens stand on its several axes");
   }

@@ -24,8 +24,9 @@ struct HeadNorm {
 using Rotation = std::variant<Rotary, BorrowedPhasors>;
 using MaybeNorm = std::optional<HeadNorm>;
 
-const Rotary& borrow(Call& /*call*/, const Rotary& rotary) { return rotary; }
-const RelativeBias& borrow(Call& /*call*/, const RelativeBias& bias) { return bias; }
+// An encoding is cheap to copy.
+Rotary borrow(Call& /*call*/, const Rotary& rotary) { return rotary; }
+RelativeBias borrow(Call& /*call*/, const RelativeBias& bias) { return bias; }
 
 CosSinTable borrow(Call& call, const BorrowedPhasors& table) {
   return {

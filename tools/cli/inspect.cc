@@ -97,6 +97,7 @@ int list_families() {
     types.append(types.empty() ? "`" : ", `").append(family.model_type).append("`");
   }
   std::vector<std::string> lines;
+  lines.reserve(types_by_facts.size());
   for (const auto& [facts, types] : types_by_facts)
     lines.push_back(std::string("| ").append(types).append(" | ").append(facts));
   std::ranges::sort(lines);

@@ -46,10 +46,10 @@ fs::path config_in(const fs::path& directory) {
 
 // Only a schedule that depends on the length makes a length necessary.
 Result<PositionalScheme> read_config(std::string_view text, ConfigOptions options) {
-  const Result<PositionalScheme> read = parse_positional_scheme(text, options);
+  Result<PositionalScheme> read = parse_positional_scheme(text, options);
   if (options.length || read.status().code() != StatusCode::invalid_argument) return read;
   options.length = 1;
-  const Result<PositionalScheme> at_start = parse_positional_scheme(text, options);
+  Result<PositionalScheme> at_start = parse_positional_scheme(text, options);
   if (!at_start.ok()) return at_start;
   PositionalScheme scheme = at_start.value();
   scheme.notes.emplace_back("the schedule depends on the sequence's length; this is for a short one, so give --length");

@@ -20,7 +20,7 @@ void check_factor_from_lengths(Draft& draft) {
 std::optional<Object> attention_of_block(const Model& model, int64_t index) {
   const Field block = model["block_configs"][index];
   if (!block) block.fail("is missing");
-  const Object attention(block.member("attention"));
+  Object attention(block.member("attention"));
   for (const char* key : {"llama4", "mamba"}) {
     if (attention[key]) attention[key].fail("is a kind of block that is not read", StatusCode::unsupported);
   }
