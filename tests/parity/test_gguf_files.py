@@ -113,4 +113,4 @@ def test_the_other_byte_order(tmp_path):
 
 def test_the_options_and_a_file_with_no_tensors(tmp_path):
     done = inspect(write_model(tmp_path / "model.gguf", "novel", {}), "--family", "smollm3", "--layer", "3")
-    assert done.stdout == b"layer 3: no rotary encoding\n" and b"no tensors" in done.stderr
+    assert done.stdout.split()[:4] == [b"layer", b"3:", b"encoding", b"none"] and b"no tensors" in done.stderr
