@@ -132,11 +132,11 @@ def models() -> Iterator[Row]:
     rows = {name: [name] for name in cases}
     for column, dtype in enumerate(TYPES.values()):
         plain: Any = hf.AutoModelForCausalLM.from_config(hf.LlamaConfig(**SMOLLM2), dtype=dtype).eval()  # type: ignore[no-untyped-call]
-        patched = copy.deepcopy(plain)
+        patched = copy.deepcopy(plain, {id(weight): weight for weight in plain.parameters()})  # with the same memory
         patch(patched)
         for name, (cached, tokens, targets) in cases.items():
             theirs, ours = microseconds(
-                *(step_of(each, cached, tokens) for each in (plain, patched)), turns=15 if cached else 7
+                *(step_of(each, cached, tokens) for each in (plain, patched)), turns=7 if tokens > 100 else 21
             )
             rows[name].append(cell(theirs / 1000, ours / 1000, targets[column]))
     yield ["SmolLM2-135M's shape, ms", "f32; target 1.3x at 4,096", "bf16; target 2x at 4,096"]
