@@ -80,6 +80,16 @@ constexpr TypeNames kTypes[] = {
     {DType::i8, nb::dlpack::dtype_code::Int, "int8"},          {DType::i32, nb::dlpack::dtype_code::Int, "int32"},
     {DType::i64, nb::dlpack::dtype_code::Int, "int64"}};
 
+// Looking up the function and the type by name would take as long as all the rest of a small call.
+nb::object new_numpy_array(const nb::list& sizes, DType type) {
+  static nb::handle empty;
+  static nb::handle dtypes[std::size(kTypes)];
+  nb::handle& dtype = dtypes[static_cast<int>(type)];
+  if (!empty) empty = nb::object(numpy().attr("empty")).release();
+  if (!dtype) dtype = numpy().attr("dtype")(kTypes[static_cast<int>(type)].name).release();
+  return empty(sizes, dtype);
+}
+
 DType type_of(const char* name, nb::handle array, std::optional<nb::dlpack::dtype_code> code, int64_t bytes) {
   for (const TypeNames& each : kTypes) {
     if (each.code == code && size_of(each.type) == bytes) return each.type;
@@ -221,7 +231,7 @@ MutableView Call::out(const char* name, MaybeArray& array, const Array& like, co
   const nb::handle model = nb::try_cast(like, blocks) && blocks != nullptr ? blocks->bytes : like;
   return borrow_new(name, array,
                     is_tensor(model) ? model.attr("new_empty")(sizes, "dtype"_a = torch()->module.attr(type_name))
-                                     : numpy().attr("empty")(sizes, type_name));
+                                     : new_numpy_array(sizes, type));
 }
 
 MutableView Call::out(const char* name, MaybeArray& array, const Array& like, const View& in, const Dims& shape) {
