@@ -92,11 +92,15 @@ def converted(llama):
 
 def test_a_pretrained_model_at_long_context(tmp_path):
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    original = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    try:
+        original = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        tokenizer = AutoTokenizer.from_pretrained(name)
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
     model = converted(original).write(tmp_path / "model.gguf")
     count, steps, kept = 2048, 16, 4
     text = (Path(__file__).parents[2] / "LICENSE").read_text()
-    tokens = AutoTokenizer.from_pretrained(name)(text).input_ids[:count]
+    tokens = tokenizer(text).input_ids[:count]
     assert len(tokens) == count
 
     # The shift as llama_logits makes it. Only distances count, so the kept tokens move up instead of the rest down.
