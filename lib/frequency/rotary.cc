@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <numbers>
+#include <tuple>
+#include <utility>
 
 #include "core/refuse.h"
 #include "frequency/axes.h"

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 
 #include "kernels/combine.h"
 #include "ops/common/bias.h"

@@ -44,7 +44,7 @@ class Slots {
             .sums = Rows::of(slot + whole_lines(2 * rows) + panel.rows.begin * stride, stride)};
   }
 
-  static char* line_from(char* memory) { return memory + -reinterpret_cast<uintptr_t>(memory) % kLineBytes; }
+  static char* line_from(char* memory) { return memory + (0 - reinterpret_cast<uintptr_t>(memory)) % kLineBytes; }
 
  private:
   static int64_t slot_floats(const Tensor& out) {

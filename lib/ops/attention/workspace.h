@@ -63,9 +63,10 @@ class Workspace {
 
   static int64_t mark_bytes(int64_t tiles) { return size_of(DType::f32, whole_lines(2 * tiles)); }
 
-  std::atomic_ref<uint64_t> mark(int64_t tile) const {
-    return std::atomic_ref(reinterpret_cast<uint64_t*>(marks_)[tile]);
-  }
+  // libc++ has no std::atomic_ref before version 19.
+  using Mark = std::atomic<uint64_t>;
+  static_assert(Mark::is_always_lock_free && sizeof(Mark) == sizeof(uint64_t));
+  Mark& mark(int64_t tile) const { return reinterpret_cast<Mark*>(marks_)[tile]; }
 
   int64_t tiles_;
   uint64_t done_;
