@@ -34,6 +34,9 @@ struct Rows {
     return {.data = reinterpret_cast<char*>(tile), .stride_bytes = stride_floats * int64_t{sizeof(float)}};
   }
 
+  // One row, which stands for every r.
+  static Rows one(void* row, DType row_type) { return {.data = static_cast<char*>(row), .type = row_type}; }
+
   bool given() const { return data != nullptr; }
 
   template <class T = char>

@@ -63,8 +63,8 @@ HWY_NOINLINE void sum_typed(const SumJob& job) {
 HWY_NOINLINE void redo_in_f64(const RmsJob& job, int64_t first, const float* mean_squares) {
   for (int64_t r = first; r < HWY_MIN(first + kLanes, job.tokens * job.heads); ++r) {
     if (is_sound_square(mean_squares[r - first])) continue;
-    const Rows row{.data = job.x.row(r % job.heads) + r / job.heads * job.token_stride_bytes, .type = job.x.type};
-    job.factors[r] = rms_factor(sum_wide({row, job.width}).squares, job.width, job.epsilon, job.scale);
+    const Rows row = Rows::one(job.x.row(r % job.heads) + r / job.heads * job.token_stride_bytes, job.x.type);
+    job.factors[r] = rms_factor(sum_wide({.x = row, .width = job.width}).squares, job.width, job.epsilon, job.scale);
   }
 }
 

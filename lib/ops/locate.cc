@@ -77,7 +77,7 @@ class Locator {
   }
 
  private:
-  Rows row(int64_t r) const { return {.data = rows_.row(r), .type = rows_.type}; }
+  Rows row(int64_t r) const { return Rows::one(rows_.row(r), rows_.type); }
 
   double length_of(int64_t r, float energy) const {
     if (is_sound_square(energy)) return std::sqrt(double{energy});
@@ -163,7 +163,7 @@ class Locator {
       float energy = 0;
       for (int64_t c = 0; c < width; c += kTileFloats) {
         const Range channels{c, std::min(c + kTileFloats, width)};
-        const Rows encoding = Rows::of(tile_, 0);
+        const Rows encoding = Rows::one(tile_, DType::f32);
         fill_sinusoid_rows(call_.target, sinusoid_, Series::over(&position, 1, sinusoid_.spec.offset), {0, 0, 1},
                            channels, encoding);
         sum_rows(call_.target, {.x = row(r).from(c),

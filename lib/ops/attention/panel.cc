@@ -81,7 +81,7 @@ void PanelAttention::sum_from_start(Range tiles, bool with_sinks) {
   if (with_sinks && !call_.sinks.empty()) {
     panel_.for_each_run([&](Range rows) {
       convert_rows(call_.target, call_.sinks.rows(0, 0, 0).from(panel_.heads[rows.begin]),
-                   Rows::of(all_.peaks + rows.begin, 0), 1, rows.size());
+                   Rows::one(all_.peaks + rows.begin, DType::f32), 1, rows.size());
     });
   }
   for (int64_t r = 0; r < panel_.size(); ++r) {

@@ -59,7 +59,7 @@ class TileVisibility {
     const std::span<const uint32_t> list = call_.listed.of(keys_.sequence);
     for (int64_t c = 0; c < columns_.size(); ++c)
       spread_mask_[list[columns_.begin + c] - keys_.first] = row.row<const f16>(0)[c];
-    return {.data = reinterpret_cast<char*>(spread_mask_), .stride_bytes = 0, .type = DType::f16};
+    return Rows::one(spread_mask_, DType::f16);
   }
 
   // With the mask too. `nonzero` is only of keys that are visible.

@@ -168,7 +168,7 @@ class BoxWalk {
       const int64_t t = row / box.heads;
       const Rows head = heads_of(box.in, shape.in, t).starting_at(row % box.heads);
       const Range unrotated = call_.head.unrotated;
-      double squares = sum_in_f64(call_.target, {head.from(unrotated.begin), unrotated.size()}).squares;
+      double squares = sum_in_f64(call_.target, {.x = head.from(unrotated.begin), .width = unrotated.size()}).squares;
       call_.head.for_each_piece<kScratchPairs>([&](const Piece& piece) {
         set_piece(operand_, piece, shape);
         shape.out = {.type = DType::f32,
@@ -184,7 +184,7 @@ class BoxWalk {
                            .phasors = phasors_.get(index_, step_, piece.first_pair).from(token + t, 0),
                            .factors = nullptr,
                            .gain = nullptr});
-        squares += sum_in_f64(call_.target, {Rows::of(scratch, 0), 2 * piece.pairs}).squares;
+        squares += sum_in_f64(call_.target, {.x = Rows::one(scratch, DType::f32), .width = 2 * piece.pairs}).squares;
       });
       factors_[row] = rms_factor(squares, operand_.in.width(), operand_.norm.epsilon, operand_.scale);
     }
