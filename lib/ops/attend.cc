@@ -28,12 +28,15 @@ void attend_keys(const Attention& call, const Share& share) {
     }
   };
   for_each_panel(share.tokens, [&](const Panel& panel, Range tiles) {
-    share.tokens.begin == 0 ? attention.sum_tiles(tiles, workspace.slots().at(panel, 0))
-                            : attention.sum_tiles_apart(tiles, workspace.slots(), Workspace::slots_of(tiles).begin);
+    if (share.tokens.begin == 0) {
+      attention.sum_tiles(tiles, workspace.slots(panel.sequence).at(panel, 0));
+    } else {
+      attention.sum_tiles_apart(tiles, workspace.slots(panel.sequence), Workspace::slots_of(tiles).begin);
+    }
   });
   if (const int64_t first_end = workspace.finish(share.tokens); first_end > 0) {
-    for_each_panel({first_end, all_tiles}, [&](const Panel&, Range tiles) {
-      attention.add_to_first_and_finish(workspace.slots(), Workspace::slots_of(tiles));
+    for_each_panel({first_end, all_tiles}, [&](const Panel& panel, Range tiles) {
+      attention.add_to_first_and_finish(workspace.slots(panel.sequence), Workspace::slots_of(tiles));
     });
   }
 }

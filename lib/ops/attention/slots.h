@@ -24,21 +24,24 @@ struct Slot {
   }
 };
 
-// `count` slots for each row of each sequence of `out`. If that has one, any sequence may use them.
+// An array of slots. Each has room for all the rows of one sequence of `out`: their peaks, their totals, and from the
+// next cache line on, their sums.
 class Slots {
  public:
   // With room to reach the start of a cache line.
   static int64_t bytes(const Tensor& out, int64_t count) {
-    return kLineBytes + size_of(DType::f32, out.shape[0] * count * slot_floats(out));
+    return kLineBytes + size_of(DType::f32, count * slot_floats(out));
   }
 
-  Slots(const Tensor& out, int64_t count, char* memory) : out_(out), count_(count), first_(line_from(memory)) {}
+  Slots(const Tensor& out, char* memory) : out_(out), first_(line_from(memory)) {}
 
+  Slots starting_at(int64_t index) const { return {out_, first_ + size_of(DType::f32, index * slot_floats(out_))}; }
+
+  // The panel's part of a slot.
   Slot at(const Panel& panel, int64_t index) const {
     const int64_t rows = out_.shape[1] * out_.shape[2];
     const int64_t stride = whole_lines(out_.width());
-    float* const slot = reinterpret_cast<float*>(first_) +
-                        ((out_.shape[0] == 1 ? 0 : panel.sequence) * count_ + index) * slot_floats(out_);
+    float* const slot = reinterpret_cast<float*>(first_) + index * slot_floats(out_);
     return {.peaks = slot + panel.rows.begin,
             .totals = slot + rows + panel.rows.begin,
             .sums = Rows::of(slot + whole_lines(2 * rows) + panel.rows.begin * stride, stride)};
@@ -53,7 +56,6 @@ class Slots {
   }
 
   const Tensor& out_;
-  int64_t count_;
   char* first_;
 };
 

@@ -12,9 +12,7 @@ Range part_of(Range all, int64_t index, int64_t count) {
 // One member's work. Each sequence is shared out alone, since one may have far more keys than the others.
 class Member {
  public:
-  Member(const Team& team, const Attention& call) : team_(team), call_(call), one_sequence_(call.out) {
-    one_sequence_.shape[0] = 1;
-  }
+  Member(const Team& team, const Attention& call) : team_(team), call_(call) {}
 
   void attend(int64_t sequence) {
     const Range tiles = live_tiles(call_, sequence);
@@ -28,12 +26,13 @@ class Member {
   bool splits_keys(Range tiles) const {
     constexpr int64_t kLeastTiles = 4;  // for each member: fewer take less time than the barrier and the adding up
     return team_.count > 1 && !has_panels_for_all() && tiles.size() >= kLeastTiles * team_.count &&
-           Slots::bytes(one_sequence_, team_.count) <= team_.scratch_bytes;
+           Slots::bytes(call_.out, team_.count) <= team_.scratch_bytes;
   }
 
+  // Each member has one slot, which serves every sequence in turn: it must wait until the others have read it.
   void attend_own_keys(int64_t sequence, Range tiles) {
     if (std::exchange(slots_in_use_, true)) team_.barrier(team_.pool);
-    const Slots slots(one_sequence_, team_.count, static_cast<char*>(team_.scratch));
+    const Slots slots(call_.out, static_cast<char*>(team_.scratch));
     const Range own_tiles = part_of(tiles, team_.index, team_.count);
     attention_.for_each_panel(sequence, {0, call_.rows()}, [&](const Panel& panel) {
       attention_.sum_tiles(own_tiles, slots.at(panel, team_.index), /*with_sinks=*/team_.index == 0);
@@ -56,9 +55,8 @@ class Member {
 
   const Team& team_;
   const Attention& call_;
-  Tensor one_sequence_;
   bool slots_in_use_ = false;
-  int64_t dealt_ = 0;
+  int64_t dealt_ = 0;  // parts so far, modulo one deal there and back
   PanelAttention attention_{call_};
 };
 

@@ -16,28 +16,29 @@ class Workspace {
   // INT64_MAX if there can be none.
   static int64_t bytes(const Tensor& out, int64_t keys) {
     const int64_t tiles = tiles_of(keys);
+    // Rules out overflow, in f64: kLineBytes overstates the padding, and 8 the bytes of a value.
     const double slots = static_cast<double>(out.shape[0]) * static_cast<double>(tiles + 1);
     const double rows = static_cast<double>(out.shape[1] * out.shape[2]) + kLineBytes;
     if (slots * rows * static_cast<double>(out.width() + kLineBytes) >= kTooManyBytes / 8) return INT64_MAX;
-    return mark_bytes(tiles) + Slots::bytes(out, tiles + 1);
+    return mark_bytes(tiles) + Slots::bytes(out, out.shape[0] * (tiles + 1));
   }
 
   explicit Workspace(const Attention& call)
       : tiles_(tiles_of(call.keys.shape[1])),
-        done_(signature_of(call)),
+        signature_(signature_of(call)),
         marks_(Slots::line_from(call.workspace.data)),
-        slots_(call.out, tiles_ + 1, marks_ + mark_bytes(tiles_)) {}
+        slots_(call.out, marks_ + mark_bytes(tiles_)) {}
 
-  // The first is the first share's, and then each tile has one.
-  const Slots& slots() const { return slots_; }
+  // A sequence's first slot is the first share's, and then each tile has one.
+  Slots slots(int64_t sequence) const { return slots_.starting_at(sequence * (tiles_ + 1)); }
   static Range slots_of(Range tiles) { return {tiles.begin + 1, tiles.end + 1}; }
 
   // Says that a share of the tiles is done. Exactly one share, when all are, gets the end of the first; the others 0.
   // Parts have no barrier and no common start, so a mark is this call's signature plus the share's end, and is wiped.
   int64_t finish(Range share) const {
-    mark(share.begin).store(done_ + static_cast<uint64_t>(share.end));
+    mark(share.begin).store(signature_ + static_cast<uint64_t>(share.end));
     const auto end_of = [&](int64_t begin) {
-      const uint64_t end = mark(begin).load() - done_;
+      const uint64_t end = mark(begin).load() - signature_;
       return end > static_cast<uint64_t>(begin) && end <= static_cast<uint64_t>(tiles_) ? static_cast<int64_t>(end) : 0;
     };
     for (int64_t begin = 0; begin < tiles_;) {
@@ -46,7 +47,7 @@ class Workspace {
     const uint64_t first = mark(0).exchange(0);
     if (first == 0) return 0;  // another share saw them all at the same time
     for (int64_t tile = 1; tile < tiles_; ++tile) mark(tile).store(0, std::memory_order_relaxed);
-    return static_cast<int64_t>(first - done_);
+    return static_cast<int64_t>(first - signature_);
   }
 
  private:
@@ -61,6 +62,7 @@ class Workspace {
     return hash(facts, sizeof facts);
   }
 
+  // 8 bytes for each tile, in whole cache lines.
   static int64_t mark_bytes(int64_t tiles) { return size_of(DType::f32, whole_lines(2 * tiles)); }
 
   // libc++ has no std::atomic_ref before version 19.
@@ -69,7 +71,7 @@ class Workspace {
   Mark& mark(int64_t tile) const { return reinterpret_cast<Mark*>(marks_)[tile]; }
 
   int64_t tiles_;
-  uint64_t done_;
+  uint64_t signature_;
   char* marks_;
   Slots slots_;
 };
