@@ -2,6 +2,7 @@
 #include <string>
 
 #include "core/refuse.h"
+#include "core/rounding.h"
 #include "posenc/sinusoid.h"
 
 namespace posenc {
@@ -73,7 +74,7 @@ SinusoidSpec spec_of(const Preset& preset, int64_t dim) {
                     .zero_position = preset.zero_position};
   for (int i = 0; i < preset.axes; ++i) {
     const Share& share = preset.shares[i];
-    const int64_t equal = 2 * ((dim - 1) / (int64_t{2} * preset.axes) + 1);
+    const int64_t equal = 2 * detail::ceil_div(dim, int64_t{2} * preset.axes);
     spec.grid.push_back({share.axis, share.sixteenths == 0 ? equal : dim * share.sixteenths / 16});
   }
   return spec;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/refuse.h"
+#include "core/rounding.h"
 #include "frequency/axes.h"
 #include "frequency/encodings.h"
 #include "frequency/schedules.h"
@@ -32,7 +33,7 @@ bool check_shape(Status& status, const RotarySpec& spec) {
 
 std::vector<RotaryData::Line> steps_of(const Ladder& ladder) {
   constexpr int64_t kLine = Ladder::kPadding;
-  const int64_t plane = (ladder.pairs + kLine - 1) / kLine;
+  const int64_t plane = ceil_div(ladder.pairs, kLine);  // in lines
   std::vector<RotaryData::Line> steps(static_cast<size_t>(RotaryData::kSteps * 2 * plane));
   for (int64_t line = 0; line < plane; ++line) {
     double cos[kLine] = {};

@@ -80,7 +80,7 @@ void blend_long(const BlendJob& job) {
   if constexpr (!std::is_same_v<Out, Any>) {
     // Fetching a row that the loop reads anyway costs less than a branch.
     const Out* const later = as_row<Out>(job.later_out != nullptr ? job.later_out : job.rows[0], {});
-    for (const int64_t end = streaming ? 0 : width & -(2 * kLanes); at < end; at += 2 * kLanes) {
+    for (const int64_t end = streaming ? 0 : round_down(width, 2 * kLanes); at < end; at += 2 * kLanes) {
       prefetch<2>(later, at);
       step(at, false);
     }

@@ -13,6 +13,7 @@
 #include <type_traits>
 
 #include "core/ladder.h"
+#include "core/rounding.h"
 #include "kernels/kernel.h"
 
 // Goes before a lambda's body: lambdas do not inherit the target.

@@ -89,7 +89,7 @@ template <class Add>
 HWY_INLINE VF sum_row(int64_t width, const Add& add) {
   const Floats d;
   VF totals[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};  // four chains hide the adder's latency
-  const int64_t end = width & -(4 * kLanes);
+  const int64_t end = round_down(width, 4 * kLanes);
   for (int64_t at = 0; at < end; at += 4 * kLanes) {
     unrolled<4>([&](auto i) POSENC_INLINE { totals[i] = add(totals[i], Whole{at + i * kLanes}); });
   }

@@ -154,8 +154,8 @@ HWY_INLINE void multiply(const ScoresJob& job, const KeyGroup<kKeys>& keys, cons
 template <int64_t kQueries, int64_t kKeys>
 HWY_INLINE void write_scores(const VF* sums, const KeyGroup<kKeys>& keys, TileRow* scores, bool adds) {
   constexpr int64_t kSums = kQueries * kKeys;
-  HWY_ALIGN float totals[(kSums + kLanes - 1) & -kLanes];
-  unrolled<(kSums + kLanes - 1) / kLanes>([&](auto v) POSENC_INLINE {
+  HWY_ALIGN float totals[round_up(kSums, kLanes)];
+  unrolled<ceil_div(kSums, kLanes)>([&](auto v) POSENC_INLINE {
     hn::Store(sum_each<HWY_MIN(kLanes, kSums - v * kLanes)>(sums + v * kLanes), Floats(), totals + v * kLanes);
   });
   POSENC_KEEP_IN_MEMORY(totals);
@@ -186,7 +186,7 @@ class KeyPrefetcher {
     const bool heads_together = job.head_stride_bytes < job.keys.stride_bytes;
     offset_ = job.lookahead_bytes + (in_order ? kKeys : 1) * first_byte;
     head_skip_ = in_order && heads_together ? (kKeys - 1) * job.head_stride_bytes : 0;
-    step_bytes_ = active && in_order ? (bytes_of<T>(kKeys * step_channels, type) - 1) / loops + 1 : 0;
+    step_bytes_ = active && in_order ? ceil_div(bytes_of<T>(kKeys * step_channels, type), loops) : 0;
     row_bytes_ = active && !in_order ? bytes_of<T>(job.piece.channel_count(), type) : 0;
   }
 

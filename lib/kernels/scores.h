@@ -2,6 +2,7 @@
 
 // Dots queries with keys that it rotates in registers.
 
+#include "core/rounding.h"
 #include "kernels/key_tile.h"
 
 namespace posenc::detail {
@@ -26,7 +27,7 @@ struct StagedQueries {
 
   // The room for one row.
   static constexpr int64_t floats_for(const HeadPiece& piece) {
-    return ((piece.size + kWidestVector - 1) & -kWidestVector) * (piece.channels == Channels::unpaired ? 1 : 2);
+    return round_up(piece.size, kWidestVector) * (piece.channels == Channels::unpaired ? 1 : 2);
   }
 };
 

@@ -136,7 +136,7 @@ class TokenPhasors<In, Out, kTurn, kNormed, kSeveralUnits> {
   using OwnHead = Head<In, Out, kTurn, kNormed>;
 
   HWY_INLINE TokenPhasors(int64_t pairs, int64_t partner, const GainRow& gain)
-      : before_last_{((pairs - 1) & -kLanes) - kLanes}, last_{pairs - kLanes} {
+      : before_last_{round_down(pairs - 1, kLanes) - kLanes}, last_{pairs - kLanes} {
     for (int64_t at = 0; kNormed && at <= before_last_.at; at += kLanes)
       gains_[at / kLanes] = OwnHead::gains_of(gain, Whole{at}, partner);
     last_gains_ = OwnHead::gains_of(gain, last_, partner);

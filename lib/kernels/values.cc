@@ -89,7 +89,7 @@ HWY_NOINLINE const char* sum_rows_of(const ValuesJob& given, int64_t row, const 
     constexpr int64_t kChannels = kVectors * kLanes;
     constexpr int64_t kStep = kIsBlock<T> ? HWY_MAX(kChannels, kBlockValues) : kChannels;
     // These rows fetch their share of the later values.
-    if (job.later_in_order) later.step_bytes = (bytes_of<T>(kChannels) * kRows - 1) / job.rows.size() + 1;
+    if (job.later_in_order) later.step_bytes = ceil_div(bytes_of<T>(kChannels) * kRows, job.rows.size());
     for (; first + kStep <= job.width; first += kStep) {
       unrolled<kStep / kChannels>(
           [&](auto i) POSENC_INLINE { run_pass<T, kRows, kVectors>(job, row, first, Whole{i * kChannels}, later); });
@@ -114,7 +114,7 @@ HWY_NOINLINE const char* sum_rows_of(const ValuesJob& given, int64_t row, const 
       if (job.rows.end - row == i + 1) sum_rows_of<T, i + 1>(job, row, later);
     });
   });
-  if (job.width % kLanes != 0) sum_last_channels(job, job.width & -kLanes);
+  if (job.width % kLanes != 0) sum_last_channels(job, round_down(job.width, kLanes));
 }
 
 [[maybe_unused]] void join(const JoinSumsJob& job) {

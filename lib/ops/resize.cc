@@ -150,9 +150,9 @@ void write_by_axis(const Resize& call, const Band& band, int64_t frame, Range ro
 void write_band(const Resize& call, const Band& band, int64_t frame, Range rows) {
   if (call.vertical.span() == 2 && band.taps == 2) return write_directly(call, band, frame, rows);
   const int64_t width = call.in.width();
-  const int64_t room = (kRingFloats / band.taps) & -whole_lines(1);
-  const int64_t windows = (width - 1) / room + 1;
-  const int64_t window = whole_lines((width - 1) / windows + 1);
+  const int64_t room = round_down(kRingFloats / band.taps, kLineFloats);
+  const int64_t windows = ceil_div(width, room);
+  const int64_t window = whole_lines(ceil_div(width, windows));
   for (int64_t at = 0; at < width; at += window)
     write_by_axis(call, band, frame, rows, {at, std::min(at + window, width)});
 }

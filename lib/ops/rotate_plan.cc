@@ -84,7 +84,7 @@ void compute_tables(RotatePlanData& data) {
   }
   // The hardware does not prefetch a table that is read in bursts, between the heads of its tokens.
   if (bytes >= kBeyondOwnCachesBytes / 2.0 && plan.routes[0].heads > 1 && plan.routes[0].one_box) {
-    const int64_t ahead = (2 * kLookaheadBytes - 1) / size_of(DType::f32, token_floats) + 1;
+    const int64_t ahead = ceil_div(2 * kLookaheadBytes, size_of(DType::f32, token_floats));
     data.plan.routes[0].shape.phasor_lookahead_tokens = data.in_place_routes[0].shape.phasor_lookahead_tokens = ahead;
   }
   // Rows that share phasors take turns, in steps short enough for those to stay in the first cache.

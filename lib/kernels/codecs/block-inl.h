@@ -38,7 +38,7 @@ struct BlockCodec {
   // From any value on.
   static HWY_INLINE VF decode(const Block* row, Partial where) {
     HWY_ALIGN float two[2 * kLanes];
-    const int64_t first = where.at & -kLanes;
+    const int64_t first = round_down(where.at, kLanes);
     for (int64_t at = first; at < where.at + where.count; at += kLanes)
       hn::Store(decode(row, Whole{at}), Floats(), two + (at - first));
     return hn::LoadN(Floats(), two + (where.at - first), static_cast<size_t>(where.count));

@@ -167,7 +167,7 @@ void PanelAttention::sum_values_of(int64_t tile, bool has_next, const Rescale* r
       while (job.rows.end < (h + 1) * per_head && keys_of(job.rows.end) == job.visible) ++job.rows.end;
       if (job.visible == 0) continue;
       const int64_t period = std::exchange(fetches, false) ? period_of(job.visible) : 0;
-      job.later = period == 0 ? nullptr : job.values.row((kTileKeys + period - 1) / period * period);
+      job.later = period == 0 ? nullptr : job.values.row(ceil_div(kTileKeys, period) * period);
       job.later_in_order = period == 1 && in_order && job.visible == first_keys(kTileKeys);
       if (job.later_in_order && packed) job.later += h * (kTileKeys - 1) * values.row_bytes();
       sum_values(call_.target, job);

@@ -45,7 +45,7 @@ class Member {
   // Parts are dealt there and back, because a prefill's later queries see more keys.
   void attend_own_rows(int64_t sequence, Range tiles) {
     const int64_t count = team_.count;
-    const int64_t parts = count > 1 && has_panels_for_all() ? 2 * count : (count - 1) / call_.out.shape[0] + 1;
+    const int64_t parts = count > 1 && has_panels_for_all() ? 2 * count : ceil_div(count, call_.out.shape[0]);
     for (int64_t part = 0; part < parts; ++part, dealt_ = (dealt_ + 1) % (2 * count)) {
       if (std::min(dealt_, 2 * count - 1 - dealt_) != team_.index) continue;
       attention_.for_each_panel(sequence, part_of({0, call_.rows()}, part, parts),

@@ -73,7 +73,7 @@ class ComputedPhasors {
   // The window that holds `pair`, for at most most_tokens() tokens.
   float* window(Tokens tokens, int64_t pair, float scale) {
     const Tokens distinct = form_.distinct(tokens);
-    const int64_t first = pair & -kWindowPairs;
+    const int64_t first = round_down(pair, kWindowPairs);
     return cache_.get({distinct, first, scale}, [&](float* floats) {
       PhaseSource source = phases_.source();
       int64_t ids[kMostTokens];

@@ -74,7 +74,7 @@ class KeyPhasors {
   // Fills the first of these keys, and returns how many.
   int64_t fill_some(Range keys, Range pairs, float* rows) {
     if (steps_ != nullptr) {
-      const int64_t anchor = keys.begin & -kSteps;
+      const int64_t anchor = round_down(keys.begin, kSteps);
       keys.end = std::min(keys.end, anchor + kSteps);
       const int64_t end = counted_up_to(anchor, keys.end);
       if (end > std::max(keys.begin, anchor + 1)) {  // a step of 0 would change no bit

@@ -60,7 +60,8 @@ bool read_queries_and_keys(Status& status, const View& queries, const View& keys
 }
 
 void Panel::become_first(const QueriesAndKeys& call, Range remaining, int64_t most_rows) {
-  const auto even_cut = [](int64_t count, int64_t most) { return (count - 1) / ((count - 1) / most + 1) + 1; };
+  // The size of the fewest parts, as equal as can be, that have at most `most` each.
+  const auto even_cut = [](int64_t count, int64_t most) { return ceil_div(count, ceil_div(count, most)); };
   const int64_t group = call.group();
   const int64_t per_head = call.rows_per_key_head();
   const int64_t key_head = remaining.begin / per_head;
@@ -107,9 +108,10 @@ TileRow* KeyScorer::begin(const Panel& panel, std::span<float> room) {
   phasors_.emplace(call_.target, call_.phases, stays_staged_ ? call_.steps : nullptr, panel.sequence, rest.data());
   const int64_t per_key = KeyPhasors::row_floats(call_.head.pairs);
   // More phasors than a tile would push the queries out of the first cache.
-  keys_per_fill_ = per_key == 0 ? kTileKeys : std::max(kTileFloats / per_key & -kMostKeysAtOnce, kMostKeysAtOnce);
+  keys_per_fill_ =
+      per_key == 0 ? kTileKeys : std::max(round_down(kTileFloats / per_key, kMostKeysAtOnce), kMostKeysAtOnce);
   if (const int64_t fit = per_key == 0 ? kTileKeys : std::ssize(rest) / per_key - 1; fit < keys_per_fill_)
-    keys_per_fill_ = fit < kMostKeysAtOnce ? fit : fit & -kMostKeysAtOnce;
+    keys_per_fill_ = fit < kMostKeysAtOnce ? fit : round_down(fit, kMostKeysAtOnce);
   if (stays_staged_) stage([&](const auto& visit) { for_each_piece(call_.head, visit); }, {0, call_.head.pairs});
   return scores_;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/rounding.h"
 #include "kernels/kernel.h"
 
 namespace posenc::detail {
@@ -11,10 +12,10 @@ namespace posenc::detail {
 inline constexpr int64_t kTileFloats = 2048;  // 8 KiB: a quarter of the smallest first cache, and of a call's stack
 inline constexpr int64_t kMaxTileRows = 32;   // enough to make a kernel's call cheap beside its work
 
-constexpr int64_t whole_lines(int64_t floats) {
-  constexpr int64_t kLineFloats = kLineBytes / sizeof(float);
-  return (floats + kLineFloats - 1) & -kLineFloats;
-}
+inline constexpr int64_t kLineFloats = kLineBytes / sizeof(float);
+
+// So many floats, padded to whole cache lines.
+constexpr int64_t whole_lines(int64_t floats) { return round_up(floats, kLineFloats); }
 
 // How many rows of this many floats a tile takes at once.
 constexpr int64_t rows_per_tile(int64_t floats, int64_t capacity = kTileFloats, int64_t most = kMaxTileRows) {

@@ -18,7 +18,7 @@ void plan_large_operand(const Rotation& call, const Operand& operand, bool in_pl
   const bool stores_miss = !in_place && !shape.streaming && !operand.slotted;
   const int along = is_heads_first(operand) || in.shape[2] * in.stride_bytes[2] <= kLookaheadBytes ? 1 : 2;
   if (in.stride_bytes[along] == 0 || (in.bytes < kBeyondCachesBytes && !stores_miss)) return;
-  const int64_t rows = (kLookaheadBytes + in.stride_bytes[along] - 1) / in.stride_bytes[along];
+  const int64_t rows = ceil_div(kLookaheadBytes, in.stride_bytes[along]);
   shape.in.lookahead_bytes = rows * in.stride_bytes[along];
   if (stores_miss) shape.out.lookahead_bytes = rows * operand.out.stride_bytes[along];
 }

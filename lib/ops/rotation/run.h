@@ -33,7 +33,7 @@ class StackPhasors final : public PhasorSupply {
     float* const unscaled = computed_.window(step, pair, 1);
     if (scale == 1) return unscaled;
     const PhasorForm& form = run_.plan->phasors;
-    const int64_t first = pair & -kWindowPairs;
+    const int64_t first = round_down(pair, kWindowPairs);
     return scaled_.get({form.distinct(step), first, scale}, [&](float* floats) {
       const int64_t plane = form.plane_floats(computed_.window_pairs());
       convert_rows(run_.call->target, Rows::of(unscaled, plane), Rows::of(floats, plane), 2 * form.distinct(step).count,

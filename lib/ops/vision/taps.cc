@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/rounding.h"
+
 namespace posenc::detail {
 namespace {
 
@@ -22,7 +24,7 @@ AxisFilter::AxisFilter(const ResizeSpec& spec, int64_t from, int64_t to)
       first_output_(spec.align_corners && !spec.antialias ? 0 : (output_step_ - input_step_) / 2),
       stretch_(spec.antialias ? std::max(input_step_, output_step_) : input_step_),
       radius_(spec.filter == Filter::bicubic ? 2 * stretch_ : stretch_),
-      span_(std::min(from, (2 * radius_ - 1) / input_step_ + 1)) {}
+      span_(std::min(from, ceil_div(2 * radius_, input_step_))) {}
 
 // The triangle, or Keys' cubic in factors. `distance` is below the radius.
 double AxisFilter::weight_at(int64_t distance) const {
