@@ -25,6 +25,11 @@ bool require(Status& status, bool holds, const char* name, Number value, const c
   return holds || refuse_value(status, name, static_cast<double>(value), rule);
 }
 
+template <class Real>
+bool require_finite(Status& status, const char* name, Real value) {
+  return require(status, std::isfinite(value), name, value, "finite");
+}
+
 // For enumerations that count up from 0; C callers can pass anything.
 template <class Enum>
 bool require_enum(Status& status, const char* name, Enum value, Enum last) {

@@ -5,7 +5,7 @@
 
 #include "core/double_double.h"
 #include "core/ladder.h"
-#include "posenc/status.h"
+#include "core/refuse.h"
 
 namespace posenc::detail {
 
@@ -23,5 +23,9 @@ void append_geometric(std::vector<Frequency>& frequencies, DoubleDouble first, D
 bool make_ladder(Status& status, const std::vector<Frequency>& frequencies, Ladder& ladder);
 
 inline bool is_positive(double value) { return std::isfinite(value) && value > 0; }
+
+inline bool require_positive(Status& status, const char* name, double value) {
+  return require(status, is_positive(value), name, value, "positive and finite");
+}
 
 }  // namespace posenc::detail

@@ -10,15 +10,7 @@ namespace {
 
 DoubleDouble clamp_to_unit(DoubleDouble x) { return std::clamp(x, DoubleDouble(0), DoubleDouble(1)); }
 
-bool positive(Status& status, const char* name, double value) {
-  return require(status, is_positive(value), name, value, "positive and finite");
-}
-
-bool finite(Status& status, const char* name, double value) {
-  return require(status, std::isfinite(value), name, value, "finite");
-}
-
-bool is_length(Status& status, const char* name, int64_t value) {
+bool require_length(Status& status, const char* name, int64_t value) {
   return require(status, value >= 1 && value <= kMaxPosition + 1, name, value, "in [1, 2^31] for this schedule");
 }
 
@@ -87,8 +79,8 @@ bool check_schedule(Status& status, const RotarySpec& spec) {
     return spec.frequencies.empty() || refuse(status, StatusCode::invalid_argument,
                                               "this schedule works on the base, so it cannot take frequencies");
   };
-  const auto has_original = [&] { return is_length(status, "scaling.original_length", s.original_length); };
-  const auto has_length = [&] { return is_length(status, "scaling.length", s.length); };
+  const auto has_original = [&] { return require_length(status, "scaling.original_length", s.original_length); };
+  const auto has_length = [&] { return require_length(status, "scaling.length", s.length); };
   switch (s.schedule) {
     case Schedule::none:
       return require(status, s.factor == 1, "scaling.factor", s.factor, "1 when there is no schedule");
@@ -100,10 +92,12 @@ bool check_schedule(Status& status, const RotarySpec& spec) {
              require(status, spec.base > 1, "base", spec.base, "above 1 for YaRN") &&
              require(status, spec.axes.layout != AxisLayout::axial && spec.axes.layout != AxisLayout::pixtral,
                      "axes.layout", static_cast<int>(spec.axes.layout), "one with a single ladder for YaRN") &&
-             positive(status, "scaling.beta_fast", s.beta_fast) && positive(status, "scaling.beta_slow", s.beta_slow) &&
-             finite(status, "scaling.mscale", s.mscale) && finite(status, "scaling.mscale_all_dim", s.mscale_all_dim);
+             require_positive(status, "scaling.beta_fast", s.beta_fast) &&
+             require_positive(status, "scaling.beta_slow", s.beta_slow) &&
+             require_finite(status, "scaling.mscale", s.mscale) &&
+             require_finite(status, "scaling.mscale_all_dim", s.mscale_all_dim);
     case Schedule::llama3:
-      return has_original() && positive(status, "scaling.low_freq_factor", s.low_freq_factor) &&
+      return has_original() && require_positive(status, "scaling.low_freq_factor", s.low_freq_factor) &&
              require(status, is_positive(s.high_freq_factor) && s.high_freq_factor >= s.low_freq_factor,
                      "scaling.high_freq_factor", s.high_freq_factor, "at least low_freq_factor");
     case Schedule::longrope:
@@ -138,10 +132,12 @@ bool has_no_unused_field(Status& status, const Scaling& s) {
 }  // namespace
 
 bool check_scaling(Status& status, const RotarySpec& spec) {
-  return positive(status, "base", spec.base) && positive(status, "scaling.factor", spec.scaling.factor) &&
-         check_schedule(status, spec) && has_no_unused_field(status, spec.scaling) &&
+  return require_positive(status, "base", spec.base) &&
+         require_positive(status, "scaling.factor", spec.scaling.factor) && check_schedule(status, spec) &&
+         has_no_unused_field(status, spec.scaling) &&
          (spec.divisors.empty() || one_divisor_a_pair(status, "divisors", spec.divisors, spec.rotary_dim / 2)) &&
-         positive(status, "the magnitude (scaling.attention_factor)", static_cast<float>(magnitude_of(spec.scaling)));
+         require_positive(status, "the magnitude (scaling.attention_factor)",
+                          static_cast<float>(magnitude_of(spec.scaling)));
 }
 
 DoubleDouble scaled_log_base(const RotarySpec& spec) {

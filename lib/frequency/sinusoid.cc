@@ -29,12 +29,12 @@ bool check(Status& status, const SinusoidData& data) {
   const SinusoidSpec& spec = data.spec;
   const auto is_position = [](int64_t value) { return value >= -kMaxPosition && value <= kMaxPosition; };
   return require(status, spec.dim >= 1 && spec.dim <= kMaxChannels, "dim", spec.dim, "in [1, 65536]") &&
-         require(status, is_positive(spec.base), "base", spec.base, "positive and finite") &&
+         require_positive(status, "base", spec.base) &&
          require_enum(status, "layout", spec.layout, Layout::cosines_then_sines) &&
          require(status, spec.denominator == 0 || is_positive(spec.denominator), "denominator", spec.denominator,
                  "positive and finite, or 0") &&
          require(status, is_position(spec.first_index), "first_index", spec.first_index, "below 2^31 in size") &&
-         require(status, is_positive(spec.scale), "scale", spec.scale, "positive and finite") &&
+         require_positive(status, "scale", spec.scale) &&
          require(status, is_position(spec.offset), "offset", spec.offset, "below 2^31 in size") &&
          check_grid(status, data);
 }

@@ -1,7 +1,5 @@
 #include "posenc/scores.h"
 
-#include <cmath>
-
 #include "kernels/combine.h"
 #include "ops/common/key_scorer.h"
 
@@ -47,7 +45,7 @@ Status scores(detail::RotaryArgument encoding, const Positions& key_positions, c
   call.scale = options.scale;
   const Tensor& q = call.queries;
   const Tensor& k = call.keys;
-  if (require(status, std::isfinite(options.scale), "scale", options.scale, "finite") &&
+  if (require_finite(status, "scale", options.scale) &&
       read_queries_and_keys(status, queries, keys, options.threads, call) &&
       read(status, "out", out, kScores, call.out) && has_size(status, call.out, 0, "sequences", q.shape[0]) &&
       has_size(status, call.out, 1, "queries", q.shape[1]) && has_size(status, call.out, 2, "heads", q.shape[2]) &&

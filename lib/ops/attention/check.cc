@@ -59,8 +59,8 @@ bool read_scalars(Status& status, AttendArgument encoding, const AttendOptions& 
   if (rotary != nullptr && !rotary->steps.empty()) call.steps = rotary->steps[0].floats;
   call.window = options.window;
   call.soft_cap = options.soft_cap;
-  return require(status, std::isfinite(call.transform.scale), "scale", call.transform.scale, "finite") &&
-         require(status, std::isfinite(by_position.beta), "query_scale.beta", by_position.beta, "finite") &&
+  return require_finite(status, "scale", call.transform.scale) &&
+         require_finite(status, "query_scale.beta", by_position.beta) &&
          require(status, by_position.beta == 0 || by_position.period > 0, "query_scale.period", by_position.period,
                  "positive") &&
          require(status, options.window >= 0, "window", options.window, "positive, or 0 for none") &&

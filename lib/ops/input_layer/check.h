@@ -2,7 +2,6 @@
 
 // The checks that encode() and embed() share, and the plain data that they give.
 
-#include <cmath>
 #include <optional>
 
 #include "core/split.h"
@@ -60,7 +59,7 @@ bool read_options(Status& status, const Options& options, InputLayer& call) {
   call.dropout = options.dropout;
   return read_target(status, call.target) && check_threads(status, options.threads) &&
          require_enum(status, "combine", options.combine, Combine::complex_planes) &&
-         require(status, std::isfinite(options.scale), "scale", options.scale, "finite") &&
+         require_finite(status, "scale", options.scale) &&
          require(status, options.dropout.p >= 0 && options.dropout.p <= 1, "dropout.p", options.dropout.p, "in [0, 1]");
 }
 

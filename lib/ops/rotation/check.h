@@ -2,8 +2,6 @@
 
 // The checks of rotate(), rotate_qk(), shift() and store(), and the plain data that they give.
 
-#include <cmath>
-
 #include "core/split.h"
 #include "ops/common/learned.h"
 #include "ops/common/phases.h"
@@ -99,7 +97,7 @@ bool read_operand(Status& status, const OperandNames& names, const View& in, con
   return read(status, names.in, in, kCachedHeads, operand.in) &&
          (stages.slots.given() ? read_cache(status, names, out, stages.slots, call, operand)
                                : read_out(status, names.out, in, out, kCachedHeads, operand)) &&
-         require(status, std::isfinite(stages.scale), "scale", stages.scale, "finite") &&
+         require_finite(status, "scale", stages.scale) &&
          (!stages.norm || read_norm(status, names.gain, *stages.norm, operand));
 }
 
