@@ -46,12 +46,20 @@ struct Rows {
 
   // The rows from row r on.
   Rows starting_at(int64_t r) const {
-    return {index ? data : row(r), stride_bytes, type, streaming, index ? index + r : nullptr};
+    return {.data = index ? data : row(r),
+            .stride_bytes = stride_bytes,
+            .type = type,
+            .streaming = streaming,
+            .index = index ? index + r : nullptr};
   }
 
   // The same rows, beginning at a later channel, which starts a block. Absent rows stay absent.
   Rows from(int64_t channel) const {
-    return {data ? data + size_of(type, channel) : nullptr, stride_bytes, type, streaming, index};
+    return {.data = data ? data + size_of(type, channel) : nullptr,
+            .stride_bytes = stride_bytes,
+            .type = type,
+            .streaming = streaming,
+            .index = index};
   }
 };
 

@@ -49,7 +49,7 @@ struct Series {
   struct Reader {
     const char* data;
     int64_t axis_stride_bytes;
-    bool wide;
+    bool wide;  // i64, else i32
     int64_t start;
     int64_t step;
 
@@ -62,9 +62,13 @@ struct Series {
   };
 
   Reader reader(int64_t sequence, int64_t token) const {
-    if (values.empty()) return {nullptr, 0, false, start + step * token, step};
-    return {values.data + sequence * values.stride_bytes[2] + token * values.stride_bytes[3], values.stride_bytes[1],
-            values.type == DType::i64, start, 0};
+    if (values.empty())
+      return {.data = nullptr, .axis_stride_bytes = 0, .wide = false, .start = start + step * token, .step = step};
+    return {.data = values.data + sequence * values.stride_bytes[2] + token * values.stride_bytes[3],
+            .axis_stride_bytes = values.stride_bytes[1],
+            .wide = values.type == DType::i64,
+            .start = start,
+            .step = 0};
   }
 
   int64_t integer(int64_t sequence, int64_t token, int64_t axis = 0) const {

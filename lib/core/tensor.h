@@ -71,10 +71,16 @@ struct Tensor {
 
   // The rows that begin at [i, j, k] and run along dimension `along`.
   Rows rows(int64_t i, int64_t j, int64_t k, int along = 2) const {
-    return {data + i * stride_bytes[0] + j * stride_bytes[1] + k * stride_bytes[2], stride_bytes[along], type,
-            streaming};
+    return {.data = data + i * stride_bytes[0] + j * stride_bytes[1] + k * stride_bytes[2],
+            .stride_bytes = stride_bytes[along],
+            .type = type,
+            .streaming = streaming};
   }
-  Rows rows_at(const int64_t* index) const { return {data, stride_bytes[2], type, false, index}; }
+
+  // The rows of a matrix that `index` picks.
+  Rows rows_at(const int64_t* index) const {
+    return {.data = data, .stride_bytes = stride_bytes[2], .type = type, .index = index};
+  }
 };
 
 // No address space is as large, and the sum of two smaller sizes still fits int64.

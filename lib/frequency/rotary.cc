@@ -81,7 +81,8 @@ bool build(Status& status, RotaryData& data) {
 
   const int64_t first = spec.span == Span::leading ? 0 : spec.head_dim - spec.rotary_dim;
   const int64_t width = spec.block_dim == 0 ? spec.rotary_dim : spec.block_dim;
-  for (int64_t at = 0; at < spec.rotary_dim; at += width) data.blocks.push_back({first + at, width, at / 2});
+  for (int64_t at = 0; at < spec.rotary_dim; at += width)
+    data.blocks.push_back({.channel = first + at, .width = width, .first_pair = at / 2});
   data.head = HeadLayout::of_blocks(data.blocks, spec.head_dim, spec.pairing);
   if (!make_ladder(status, frequencies, data.ladder)) return false;
   if (data.ladder.pairs <= kWindowPairs) data.steps = steps_of(data.ladder);

@@ -53,7 +53,7 @@ bool build(Status& status, SinusoidData& data) {
     if (width == 0) continue;
     const DoubleDouble step =
         -log_base / (spec.denominator == 0 ? static_cast<double>(part.dim) / 2 : spec.denominator);
-    data.blocks.push_back({channel, width, std::ssize(frequencies)});
+    data.blocks.push_back({.channel = channel, .width = width, .first_pair = std::ssize(frequencies)});
     append_geometric(frequencies, exp(step * static_cast<double>(spec.first_index)) * spec.scale, exp(step),
                      (width + 1) / 2, part.axis);
     channel += width;

@@ -171,12 +171,19 @@ HWY_NOINLINE void from_table(const PhasorJob& job) {
   using enum PhasorLayout;
   const bool usual = job.scale == 1 && job.pairs.size() >= kLanes;
   const bool cached = usual && !job.streaming;
-  if (source.positions->axes() > 1)
-    return cached && job.layout == planes ? from_integers<true, true>(job) : from_integers<true>(job);
-  if (cached && job.layout == planes) return from_integers<false, true, planes>(job);
-  if (cached && job.layout == spread) return from_integers<false, true, spread>(job);
-  if (cached && job.layout == sin_cos) return from_integers<false, true, sin_cos>(job);
-  usual&& job.layout == sin_cos ? from_integers<false, true, sin_cos, true>(job) : from_integers<false>(job);
+  constexpr bool kSeveralAxes = true;
+  constexpr bool kOneAxis = false;
+  constexpr bool kUsual = true;
+  constexpr bool kStreaming = true;
+  if (source.positions->axes() > 1) {
+    if (cached && job.layout == planes) return from_integers<kSeveralAxes, kUsual, planes>(job);
+    return from_integers<kSeveralAxes>(job);
+  }
+  if (cached && job.layout == planes) return from_integers<kOneAxis, kUsual, planes>(job);
+  if (cached && job.layout == spread) return from_integers<kOneAxis, kUsual, spread>(job);
+  if (cached && job.layout == sin_cos) return from_integers<kOneAxis, kUsual, sin_cos>(job);
+  if (usual && job.layout == sin_cos) return from_integers<kOneAxis, kUsual, sin_cos, kStreaming>(job);
+  from_integers<kOneAxis>(job);
 }
 
 [[maybe_unused]] void step(const StepJob& job) {

@@ -136,23 +136,24 @@ HWY_INLINE RotateLoop loop_for_width(const RotateShape& shape) {
   if (shape.streaming || (kNormed && shape.gain.head_stride_bytes != 0)) return general;
   if (shape.in.partner == shape.pairs && shape.out.partner == shape.pairs) {
     // The pairs of heads of 128, 64, 256, 96, 32 and 16 channels, the commonest first.
-    const RotateLoop exact = shape.unrotated.size() == 0
-                                 ? loop_for_pairs<In, Out, kTurn, kNormed, false, 64, 32, 128, 48, 16, 8>(shape.pairs)
-                             : shape.keeps_unrotated_bits()
-                                 ? loop_for_pairs<In, Out, kTurn, kNormed, true, 32, 16, 8>(shape.pairs)
-                                 : nullptr;
+    const RotateLoop exact =
+        shape.unrotated.size() == 0
+            ? loop_for_pairs<In, Out, kTurn, kNormed, /*kPassesThrough=*/false, 64, 32, 128, 48, 16, 8>(shape.pairs)
+        : shape.keeps_unrotated_bits()
+            ? loop_for_pairs<In, Out, kTurn, kNormed, /*kPassesThrough=*/true, 32, 16, 8>(shape.pairs)
+            : nullptr;
     if (exact != nullptr) return exact;
   }
   if constexpr (has_tuned_loops<In, Out, kNormed>() && (kTurn == Turn::half || kTurn == Turn::adjacent)) {
     const bool bare = shape.unrotated.size() == 0;
     if constexpr (kNormed) {
       if (bare && shape.pairs > kLanes && shape.pairs <= kMostNormedPairs)
-        return rotate_heads<In, Out, kTurn, true, kSeveralUnits, false>;
+        return rotate_heads<In, Out, kTurn, kNormed, kSeveralUnits, /*kPassesThrough=*/false>;
     } else if (shape.pairs <= kLanes) {
-      return rotate_heads<In, Out, kTurn, false, kShortUnit>;
+      return rotate_heads<In, Out, kTurn, kNormed, kShortUnit>;
     } else {
-      return bare ? rotate_heads<In, Out, kTurn, false, kSeveralUnits, false>
-                  : rotate_heads<In, Out, kTurn, false, kSeveralUnits>;
+      return bare ? rotate_heads<In, Out, kTurn, kNormed, kSeveralUnits, /*kPassesThrough=*/false>
+                  : rotate_heads<In, Out, kTurn, kNormed, kSeveralUnits>;
     }
   }
   return general;

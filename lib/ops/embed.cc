@@ -30,7 +30,8 @@ bool read_counted_positions(Status& status, const Positions& positions, int64_t 
     most = std::max(most, others);
     fewest = std::min(fewest, others);
   }
-  call.padding = {padding_id, padding_id + rule.offset, padding_id + 1 + past + rule.offset};
+  call.padding = Padding{
+      .id = padding_id, .position = padding_id + rule.offset, .first_other = padding_id + 1 + past + rule.offset};
   Series unused;
   return read_positions(status, "the padding's positions", Positions::constant(padding_id), 1, tokens - fewest, rule,
                         unused) &&

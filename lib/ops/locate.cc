@@ -111,7 +111,7 @@ class Locator {
                                   .pairs = pairs.size(),
                                   .channels = adjacent ? Channels::adjacent : Channels::half,
                                   .partner = (sinusoid_.blocks[0].width + 1) / 2,
-                                  .phasors = {tile_, tile_ + kMostPairs, 2 * kMostPairs},
+                                  .phasors = {.cos = tile_, .sin = tile_ + kMostPairs, .stride_floats = 2 * kMostPairs},
                                   .real = real_,
                                   .imaginary = imaginary_});
   }

@@ -128,7 +128,7 @@ Result<std::shared_ptr<const RotatePlanData>> make_plan(const Threads& threads, 
       Operand& operand = call.operands[i];
       operand.in_place = false;  // each run says so by its pointers
       data->rules[i] = rule_for(operand);
-      plan_route(call, operand, true, data->in_place_routes[i]);
+      plan_route(call, operand, /*in_place=*/true, data->in_place_routes[i]);
     }
     plan_rotation<kOperands>(call, data->plan);
     if (data->plan.work.cost > 0) compute_tables(*data);

@@ -23,7 +23,7 @@ void PanelAttention::attend(Range tiles) {
     begin_scoring(panel_.size() * stride);
     place_sums(Rows::of(room_, stride));
   }
-  sum_from_start(tiles, true);
+  sum_from_start(tiles, /*with_sinks=*/true);
   finish();
 }
 

@@ -118,7 +118,7 @@ TileRow* KeyScorer::begin(const Panel& panel, std::span<float> room) {
 
 void KeyScorer::score(int64_t first_key, KeySet visible) {
   const auto all_pieces = [&](const auto& visit) { for_each_piece(call_.head, visit); };
-  if (stays_staged_) return score(all_pieces, {0, call_.head.pairs}, first_key, visible, false);
+  if (stays_staged_) return score(all_pieces, {0, call_.head.pairs}, first_key, visible, /*adds=*/false);
   bool adds = false;
   all_pieces([&](const ScoredPiece& piece) {
     const auto alone = [&](const auto& visit) { visit(piece); };

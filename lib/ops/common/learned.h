@@ -14,7 +14,10 @@ struct Learned {
   bool per_token() const { return frequencies.stride_bytes[2] != 0 || phases.stride_bytes[2] != 0; }
 
   LearnedRows rows(const int64_t* ids) const {
-    return {frequencies.rows_at(ids), phases.rows_at(ids), frequencies.width() == 1, phases.width() == 1};
+    return {.frequencies = frequencies.rows_at(ids),
+            .phases = phases.rows_at(ids),
+            .one_frequency = frequencies.width() == 1,
+            .one_phase = phases.width() == 1};
   }
 };
 

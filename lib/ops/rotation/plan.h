@@ -100,7 +100,13 @@ inline void plan_route(const Rotation& call, const Operand& operand, bool in_pla
   shape.out.head_stride_bytes = out.stride_bytes[2];
   shape.turn = turn_of(call);
   const Block& block = head.first_block;
-  set_piece(operand, {0, block.pairs(), block.channel, block.channel, block.pairs()}, shape);
+  set_piece(operand,
+            {.first_pair = 0,
+             .pairs = block.pairs(),
+             .half_channel = block.channel,
+             .adjacent_channel = block.channel,
+             .partner = block.pairs()},
+            shape);
   shape.unrotated = in_place && operand.scale == 1 && !operand.normed ? Range{0, 0} : head.unrotated;
   shape.unrotated_scale = operand.scale;
   shape.normed = operand.normed;
