@@ -162,9 +162,12 @@ void PanelAttention::sum_values_of(int64_t tile, bool has_next, const Rescale* r
                   .weights = scores_,
                   .sums = sums_,
                   .rescale = rescale};
-    for (bool fetches = has_next; (job.rows.begin = job.rows.end) < (h + 1) * per_head;) {
+    const int64_t end = (h + 1) * per_head;
+    bool fetches = has_next;  // only the head's first job does
+    while (job.rows.end < end) {
+      job.rows.begin = job.rows.end;
       job.visible = keys_of(job.rows.end++);
-      while (job.rows.end < (h + 1) * per_head && keys_of(job.rows.end) == job.visible) ++job.rows.end;
+      while (job.rows.end < end && keys_of(job.rows.end) == job.visible) ++job.rows.end;
       if (job.visible == 0) continue;
       const int64_t period = std::exchange(fetches, false) ? period_of(job.visible) : 0;
       job.later = period == 0 ? nullptr : job.values.row(ceil_div(kTileKeys, period) * period);

@@ -80,7 +80,8 @@ class ComputedPhasors {
       LearnedRows learned;
       if (learned_ != nullptr) {
         if (ids_ != nullptr) ids_->copy(distinct.sequence, distinct.first, distinct.count, ids);
-        source.learned = &(learned = learned_->rows(ids_ ? ids : nullptr));
+        learned = learned_->rows(ids_ ? ids : nullptr);
+        source.learned = &learned;
       }
       form_.fill(target_, source, distinct, {first, std::min(first + kWindowPairs, pairs_)}, window_pairs(), scale,
                  floats);

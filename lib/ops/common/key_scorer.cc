@@ -163,7 +163,8 @@ void KeyScorer::score(const Pieces& pieces, Range pairs, int64_t first_key, KeyS
   while (visible != 0) {
     KeySet later = visible;
     for (int64_t k = 0; k < keys_per_fill_ && later != 0; ++k) later &= later - 1;
-    const KeySet some = std::exchange(visible, later) ^ later;
+    const KeySet some = visible ^ later;  // the first keys_per_fill_ of them
+    visible = later;
     const PhasorRows phasors = phasors_->of_keys(first_key, some, pairs);
     float* staged = staged_;
     pieces([&](const ScoredPiece& piece) {

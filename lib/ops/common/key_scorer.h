@@ -63,7 +63,8 @@ struct Panel {
   // Calls visit(rows) for each run of rows that are consecutive heads of one query.
   template <class Visit>
   void for_each_run(const Visit& visit) const {
-    for (Range run{0, 0}; (run.begin = run.end++) < size();) {
+    for (Range run{0, 0}; run.begin < size(); run.begin = run.end) {
+      run.end = run.begin + 1;
       while (run.end < size() && queries[run.end] == queries[run.begin]) ++run.end;
       visit(run);
     }

@@ -11,13 +11,19 @@ class BlockWriter {
   BlockWriter(Target target, const SinusoidData& sinusoid, const Block& block, const PhasorJob& job)
       : target_(target), sine_first_(sinusoid.sine_first()), block_(block), job_(job) {}
 
+  // A pair's members lie side by side, so the range may cut a pair at each end.
   void alternating(Range channels, float* out) {
-    if (channels.begin % 2 != 0) planes(channels.begin++ / 2, 1, nullptr, out++);
+    if (channels.begin % 2 != 0) {
+      planes(channels.begin / 2, 1, nullptr, out);
+      ++channels.begin;
+      ++out;
+    }
     const int64_t pairs = channels.size() / 2;
     run(sine_first_ ? PhasorLayout::sin_cos : PhasorLayout::cos_sin, channels.begin / 2, pairs, out, out);
     if (channels.size() % 2 != 0) planes(channels.end / 2, 1, out + 2 * pairs, nullptr);
   }
 
+  // All first members, then all second ones. Pairs that have both in the range are computed once.
   void split(Range channels, float* out) {
     const int64_t middle = (block_.width + 1) / 2;
     const Range firsts{channels.begin, std::max(channels.begin, std::min(channels.end, middle))};
@@ -29,6 +35,7 @@ class BlockWriter {
   }
 
  private:
+  // Either member's place may be null.
   void planes(int64_t pair, int64_t pairs, float* first, float* second) {
     float* cos = sine_first_ ? second : first;
     float* sin = sine_first_ ? first : second;

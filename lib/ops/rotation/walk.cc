@@ -23,7 +23,7 @@ class BoxWalk {
 
   void run(Range heads) {
     const int64_t end = step_.first + step_.count;
-    for (Tokens tokens{step_.sequence, step_.first, 0}; (tokens.first += tokens.count) < end;) {
+    for (Tokens tokens{step_.sequence, step_.first, 0}; tokens.first < end; tokens.first += tokens.count) {
       tokens.count = std::min(route_.box_tokens, end - tokens.first);
       const int64_t out_token = operand_.slotted ? keep_to_consecutive_slots(tokens) : tokens.first;
       const bool still = call_.keeps_still_rows && keep_to_still_or_moving(tokens);
@@ -112,7 +112,10 @@ class BoxWalk {
     RotateBox reading = box;
     RotateBox writing = box;
     writing.in = reading.out = reinterpret_cast<char*>(floats);
-    if (staged.in.type != shape.in.type) convert(reading, shape.in, staged.in), box.in = writing.in;
+    if (staged.in.type != shape.in.type) {
+      convert(reading, shape.in, staged.in);
+      box.in = writing.in;
+    }
     if (staged.out.type != shape.out.type) box.out = reading.out;
     rotate(staged, box, token);
     if (staged.out.type != shape.out.type) convert(writing, staged.out, shape.out);
