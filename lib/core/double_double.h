@@ -50,10 +50,11 @@ inline DoubleDouble floor(DoubleDouble a) {
 
 // e^x = 2^k * (e^r)^16, with r small enough for a short Taylor series.
 inline DoubleDouble exp(DoubleDouble x) {
-  if (!(std::abs(x.hi) < 700)) return std::exp(x.hi);
+  if (!(std::abs(x.hi) < 700)) return std::exp(x.hi);  // NaN, or near the ends of double's range
   constexpr DoubleDouble kLn2{std::numbers::ln2, 0x1.abc9e3b39803fp-56};
   const double k = std::round(x.hi / kLn2.hi);
-  const DoubleDouble r = (x - kLn2 * k) * 0.0625;
+  const DoubleDouble r = (x - kLn2 * k) * 0x1p-4;
+  // |r| <= ln(2) / 32, so the terms after the 12th are below 2^-104.
   DoubleDouble sum = 1;
   double factorial = 1;  // Horner's rule on 12! * e^r has integer coefficients
   for (int n = 12; n >= 1; --n) sum = sum * r + (factorial *= n);

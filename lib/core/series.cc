@@ -35,9 +35,10 @@ int64_t first_outside(const T* values, int64_t count, Interval allowed) {
 template <class T>
 POSENC_COLD Refused refuse_element(Status& status, const Tensor& tensor, int rank, const int64_t (&at)[3], T value,
                                    Interval allowed) {
-  char index[80] = "";
+  constexpr size_t kSubscriptBytes = 24;  // any int64, its brackets and a terminator
+  char index[3 * kSubscriptBytes] = "";
   int length = 0;
-  for (int d = 3 - rank; d < 3; ++d) length += std::snprintf(index + length, 24, "[%" PRId64 "]", at[d]);
+  for (int d = 3 - rank; d < 3; ++d) length += std::snprintf(index + length, kSubscriptBytes, "[%" PRId64 "]", at[d]);
   if (const auto number = static_cast<double>(value);
       allowed.advice && std::isfinite(number) && number > static_cast<double>(allowed.high)) {
     return refuse(status, StatusCode::out_of_range, "%s%s is %.12g; it must be at most %" PRId64 ", %s", tensor.name,

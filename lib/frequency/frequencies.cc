@@ -22,7 +22,7 @@ void append_geometric(std::vector<Frequency>& frequencies, DoubleDouble first, D
 }
 
 bool make_ladder(Status& status, const std::vector<Frequency>& frequencies, Ladder& ladder) {
-  constexpr double kMaxRadians = 0x1p20;
+  constexpr double kMaxRadians = 0x1p20;  // of 100 bits, whole turns take 18 and leave the fraction more than 64
   const DoubleDouble turns_per_radian = 1 / kTwoPi;
   const size_t padded = frequencies.size() + Ladder::kPadding;
   ladder.pairs = static_cast<int64_t>(frequencies.size());

@@ -94,10 +94,11 @@ Result<SinusoidSpec> sinusoid_preset(std::string_view name, int64_t dim) {
     const Preset* preset =
         std::find_if(std::begin(kPresets), std::end(kPresets), [&](const Preset& p) { return name == p.name; });
     if (preset == std::end(kPresets)) {
+      constexpr size_t kMostQuoted = 40;  // bytes of the name, so that a long one does not crowd out the list
       std::string known;
       for (const Preset& each : kPresets) known.append(" ").append(each.name);
       detail::refuse(status, StatusCode::invalid_argument, "there is no preset '%s'; there are:%s",
-                     std::string(name.substr(0, 40)).c_str(), known.c_str());
+                     std::string(name.substr(0, kMostQuoted)).c_str(), known.c_str());
     } else if (dim % preset->dim_multiple != 0) {
       detail::refuse(status, StatusCode::invalid_argument,
                      "dim is %" PRId64 "; for %s it must be a multiple of %" PRId64, dim, preset->name,

@@ -65,7 +65,7 @@ bool apply_yarn(Status& status, const RotarySpec& spec, std::vector<Frequency>& 
         "YaRN's ramp runs backwards, from pair %g to %g; check original_length, base, beta_fast and beta_slow", low.hi,
         high.hi);
   }
-  const DoubleDouble run = low < high ? high - low : 0.001;
+  const DoubleDouble run = low < high ? high - low : 0.001;  // YaRN's own guard against a ramp of no length
   for (size_t i = 0; i < frequencies.size(); ++i) {
     const DoubleDouble ramp = clamp_to_unit((static_cast<double>(i) - low) / run);
     blend(frequencies[i], 1 - ramp, scaling.factor);
@@ -150,6 +150,7 @@ DoubleDouble scaled_log_base(const RotarySpec& spec) {
     const auto original = static_cast<double>(scaling.original_length);
     stretch = stretch * (static_cast<double>(scaling.length) - original) / original + 1;
   }
+  // base * stretch^(d / (d - 2)), which slows the last pair by exactly `stretch`.
   const auto width = static_cast<double>(spec.rotary_dim);
   return log_base + log(stretch) * width / (width - 2);
 }

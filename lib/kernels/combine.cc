@@ -18,7 +18,7 @@ namespace {
 // Starts on the later rows' pages. Returns whether the job is in effect one long row, which spares the work between
 // rows.
 HWY_NOINLINE bool begin_rows(const CombineJob& job) {
-  constexpr int64_t kLongRow = 512;  // channels: between such rows, that work is less than the look
+  constexpr int64_t kLongRow = 512;  // channels: joining longer rows gains less than this test costs
   prefetch_pages(job.later_x.rows, job.count, job.width);
   if (job.count == 1 || job.width >= kLongRow) return false;
   const auto adjoin = [&](const Rows& rows) POSENC_INLINE {

@@ -37,6 +37,7 @@ using VU = hn::Vec<Words>;
 using VD = hn::Vec<Doubles>;
 inline constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(Floats()));
 static_assert(kLanes >= 4 && kLanes <= kWidestVector && kWidestVector <= Ladder::kPadding);
+inline constexpr int64_t kVectorRegisters = HWY_ARCH_X86 && kLanes < 16 ? 16 : 32;  // x86 has 16 before AVX-512
 
 inline constexpr int64_t kThisTarget = HWY_TARGET;
 

@@ -1,5 +1,7 @@
 #include "kernels/phasors.h"
 
+#include <numbers>
+
 #include "core/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -115,7 +117,7 @@ HWY_NOINLINE void from_reals(const PhasorJob& job) {
   const LearnedRows learned = kLearned ? *job.source.learned : LearnedRows{};
   const int64_t first = job.pairs.begin;
   const int64_t axes = positions.axes();
-  const VD turns_per_radian = hn::Set(d, 0.15915494309189535);
+  const VD turns_per_radian = hn::Set(d, std::numbers::inv_pi / 2);
   const float scale = job.scale;
   const float sin_scale = job.inverse ? -scale : scale;
   double coordinates[kMaxAxes] = {};

@@ -14,8 +14,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace posenc::detail::HWY_NAMESPACE {
 
-// While a loop takes kVectors vectors from `at` on, it fetches the same part of a
-// row that comes later. The pace is a Lookahead's.
+// While a loop takes kVectors vectors from `at` on, it fetches the same part of a row that comes later. The pace is a
+// Lookahead's: the bytes of 16 channels.
 template <int64_t kVectors>
 HWY_INLINE void prefetch(const char* later_row, int64_t at, int64_t pace_bytes) {
   const char* first = later_row + ((at * pace_bytes) >> 4);

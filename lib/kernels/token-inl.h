@@ -57,16 +57,16 @@ class TokenPhasors {
   }
 
  private:
-  static constexpr int64_t kRegisters = HWY_ARCH_X86 && kLanes < 16 ? 16 : 32;
   // For a unit's inputs, phasors and results; bf16's rounding constants; and results that wait to be written.
   static constexpr int64_t kWorkingRegisters =
       6 + (std::is_same_v<Out, bf16> ? 4 : 0) + (kTurn == Turn::deinterleave ? 2 * kUnits : 0);
   static constexpr int64_t kHeld =
-      kNormed ? kUnits
-              : std::clamp<int64_t>((kRegisters - kWorkingRegisters) / Unit<kTurn, kNormed>::kRegisters, 0, kUnits);
+      kNormed
+          ? kUnits
+          : std::clamp<int64_t>((kVectorRegisters - kWorkingRegisters) / Unit<kTurn, kNormed>::kRegisters, 0, kUnits);
 
   PhasorRows phasors_{};
-  Pair gains_[kUnits + 1];
+  Pair gains_[kUnits + 1];  // + 1, since an array may not be empty
   Unit<kTurn, kNormed> held_[kHeld + 1];
 };
 

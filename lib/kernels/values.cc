@@ -14,10 +14,7 @@ namespace {
 
 // A pass goes through the keys for kRows rows and a few vectors of channels, whose sums stay in registers.
 constexpr int64_t kMostRows = 4;
-constexpr int64_t vectors_in_pass(int64_t rows) {
-  constexpr bool kFewRegisters = HWY_ARCH_X86 && kLanes < 16;
-  return kFewRegisters && rows > 3 ? 2 : 4;
-}
+constexpr int64_t vectors_in_pass(int64_t rows) { return 4 * rows < kVectorRegisters ? 4 : 2; }
 
 // Fewer rows than kMostRows prefetch faster than memory answers, and some requests seem to be lost. Repeating them once
 // the queue has moved on gains 7%.

@@ -79,6 +79,7 @@ class Locator {
  private:
   Rows row(int64_t r) const { return Rows::one(rows_.row(r), rows_.type); }
 
+  // Euclidean. `energy` is the row's sum of squares in f32.
   double length_of(int64_t r, float energy) const {
     if (is_sound_square(energy)) return std::sqrt(double{energy});
     return std::sqrt(sum_in_f64(call_.target, {.x = row(r), .width = call_.rows.width()}).squares);
@@ -137,7 +138,7 @@ class Locator {
     const auto last = static_cast<double>(call_.limit - 1);
     double information = 0;
     for (Range pairs{sinusoid_.spec.dim / 2, 0}; pairs.begin > 0;) {
-      pairs = band(pairs.begin, 2);
+      pairs = band(pairs.begin, 2);  // an octave
       double frequency = 0;
       for (int64_t k = pairs.begin; k < pairs.end; ++k)
         frequency += 2 * std::numbers::pi * turns_[k] / static_cast<double>(pairs.size());
@@ -186,7 +187,7 @@ class Locator {
   int64_t count_ = 0;
   float real_[kRows];
   float imaginary_[kRows];
-  alignas(64) float tile_[kTileFloats];
+  alignas(kLineBytes) float tile_[kTileFloats];
 };
 
 void locate_share(const LocateCall& call, const Share& share) {

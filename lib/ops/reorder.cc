@@ -11,8 +11,8 @@ namespace {
 
 // Writes to `order` the index of each row in sorted order. A key is (position, index), so any sort is stable.
 ReorderReport sort_by_position(const Series& positions, int64_t count, int64_t* order) {
-  constexpr int64_t kUnplaced = kMaxPosition + 1;
-  constexpr int kIndexBits = 31;
+  constexpr int64_t kUnplaced = kMaxPosition + 1;  // for a negative position, which sorts last
+  constexpr int kIndexBits = 31;                   // there are fewer than 2^31 rows
   for (int64_t i = 0; i < count; ++i) {
     const int64_t position = positions.integer(0, i);
     order[i] = (position < 0 ? kUnplaced : position) << kIndexBits | i;

@@ -37,12 +37,13 @@ void fill_planes(const TableCall& call, Tokens tokens, Range channels, const Row
 void fill_share(const TableCall& call, const Share& share) {
   const Tensor& first = call.planes[0];
   const Tensor& last = call.planes[call.plane_count() - 1];
+  // The phasor kernel writes f32 planes of one stride. Any others pass through the tile.
   const bool direct =
       first.type == DType::f32 && last.type == DType::f32 && first.stride_bytes[2] == last.stride_bytes[2];
   const int64_t room = kTileFloats / call.plane_count();
   const int64_t window = direct ? first.width() : std::min(first.width(), room);
   const int64_t step = direct ? kMaxTileRows : rows_per_tile(window, room);
-  alignas(64) float tile[kTileFloats];
+  alignas(kLineBytes) float tile[kTileFloats];
 
   for (int64_t b = share.sequences.begin; b < share.sequences.end; ++b) {
     for (int64_t t = share.tokens.begin; t < share.tokens.end; t += step) {

@@ -15,6 +15,7 @@ inline uint64_t scramble(uint64_t z) {
   return z ^ (z >> 31);
 }
 
+// Output number counter + offset of the SplitMix64 generator whose seed is `key`.
 inline uint64_t next_key(uint64_t key, int64_t counter, int64_t offset) {
   return scramble(key + (static_cast<uint64_t>(counter) + static_cast<uint64_t>(offset) + 1) * 0x9E3779B97F4A7C15U);
 }
@@ -31,7 +32,7 @@ inline void drop(Target target, const Dropout& dropout, Tokens tokens, Range cha
              .width = channels.size(),
              .keys = keys,
              .first_channel = static_cast<uint32_t>(channels.begin) + static_cast<uint32_t>(dropout.channel_offset),
-             .threshold = static_cast<int32_t>(dropout.p * 0x1p30F),
+             .threshold = static_cast<int32_t>(dropout.p * 0x1p30F),  // the hash has 30 bits
              .scale = dropout.p == 1 ? 0 : static_cast<float>(1 / (1 - double{dropout.p}))});
 }
 

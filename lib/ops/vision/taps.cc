@@ -30,7 +30,7 @@ AxisFilter::AxisFilter(const ResizeSpec& spec, int64_t from, int64_t to)
 double AxisFilter::weight_at(int64_t distance) const {
   const double d = static_cast<double>(distance) / static_cast<double>(stretch_);
   if (filter_ == Filter::bilinear) return 1 - d;
-  const double a = antialias_ ? -0.5 : -0.75;
+  const double a = antialias_ ? -0.5 : -0.75;  // PyTorch's; with antialiasing it follows Pillow
   return (d - 1) * (d < 1 ? ((a + 2) * d - 1) * d - 1 : a * (d - 2) * (d - 2));
 }
 
