@@ -30,6 +30,7 @@ struct Series {
     return {.values = values, .start = offset, .step = 0, .start_is_real = false, .fraction = 0};
   }
 
+  // Becomes first + each_step * token.
   void set_run(int64_t first, int64_t each_step) {
     values.bytes = 0;
     values.data = nullptr;

@@ -29,7 +29,7 @@ struct Form {
   Types types;
   int min_rank;
   int max_rank;
-  const char* text;
+  const char* text;  // the shape, as refusals give it
 };
 
 inline constexpr Form kTokenRows{kValues, 2, 3, "[batch, tokens, channels] or [tokens, channels]"};
@@ -45,7 +45,7 @@ struct Tensor {
   char* data;
   DType type;
   bool row_major;  // each stride clears all that the later dimensions reach
-  bool streaming;
+  bool streaming;  // write around the caches
   int64_t shape[kMaxRank];
   int64_t stride_bytes[kMaxRank];  // 0 where the size is 1
   int64_t bytes;                   // from the first byte to past the last; 0 when empty
@@ -53,6 +53,7 @@ struct Tensor {
   int64_t width() const { return shape[3]; }
   int64_t row_bytes() const { return size_of(type, width()); }
   bool empty() const { return bytes == 0; }
+  // The bytes of its elements, without the gaps between rows.
   int64_t payload() const { return empty() ? 0 : shape[0] * shape[1] * shape[2] * row_bytes(); }
 
   // Field by field: a plain copy uses vector loads, which stall on the stores that just filled `other`.
@@ -126,9 +127,6 @@ bool pad_view(const View& view, Tensor& out) {
          view.strides[kRank - 1] == 1;
 }
 
-// Every check of a view, with a message for each fault. It marks `out` as empty if it is.
-POSENC_COLD bool check_view(Status& status, const char* name, const View& view, const Form& form, Tensor& out);
-
 // The same for a view of any rank that the form allows.
 inline bool pad_view(const View& view, const Form& form, Tensor& out) {
   const auto has_rank = [&](int rank) { return rank >= form.min_rank && rank <= form.max_rank && view.rank == rank; };
@@ -138,8 +136,12 @@ inline bool pad_view(const View& view, const Form& form, Tensor& out) {
                        : has_rank(1) && pad_view<1>(view, out);
 }
 
+// Every check of a view, with a message for each fault. It marks `out` as empty if it is.
+POSENC_COLD bool check_view(Status& status, const char* name, const View& view, const Form& form, Tensor& out);
+
 POSENC_NOINLINE bool read_quantized(Status& status, const char* name, const View& view, const Form& form, Tensor& out);
 
+// Checks an argument against its form, and gives it as a Tensor. Refusals call it `name`.
 inline bool read(Status& status, const char* name, const View& view, const Form& form, Tensor& out) {
   out.name = name;
   if (is_among(view.type, form.types & kUnquantized) && pad_view(view, form, out)) return true;

@@ -18,7 +18,7 @@ template <class One, class Two>
 HWY_INLINE void sweep(int64_t first, int64_t width, const One& one, const Two& two) {
   if (HWY_UNLIKELY(width < kLanes)) return one(Partial{0, width});
   const int64_t last = width - kLanes;
-  const bool odd = ((width - first + kLanes - 1) & kLanes) != 0;
+  const bool odd = ((width - first + kLanes - 1) & kLanes) != 0;  // the number of vectors
   if (odd) one(Whole{first});
   for (int64_t at = odd ? first + kLanes : first; at < last; at += 2 * kLanes)
     two(Whole{at}, Whole{HWY_MIN(at + kLanes, last)});

@@ -25,8 +25,7 @@ struct RotateShape {
     int64_t head_stride_bytes;
     int64_t channel;          // of the first pair
     int64_t partner;          // channels from a first half to its second
-    int64_t lookahead_bytes;  // from each row to the one to prefetch; 0 for none. The output has one only if the input
-                              // does.
+    int64_t lookahead_bytes;  // to the row to prefetch; 0 for none, as the output's is if the input's is
   };
   struct Gain {
     DType type;

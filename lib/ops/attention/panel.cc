@@ -99,7 +99,7 @@ void PanelAttention::sum_from_start(Range tiles, bool with_sinks) {
 
 // Returns whether any row sees a key of the tile.
 bool PanelAttention::weigh(int64_t tile) {
-  static_assert(kPanelRows <= 32);
+  static_assert(kPanelRows <= 32, "rows_with_mask has a bit for each");
   const TileVisibility visibility(call_, panel_.sequence, tile);
   KeySet seen = 0;
   uint32_t rows_with_mask = 0;  // a mask of 0 and -infinity alone need not be added
@@ -178,6 +178,7 @@ void PanelAttention::sum_values_of(int64_t tile, bool has_next, const Rescale* r
   }
 }
 
+// out = sums / totals, or 0 for a row that saw no key.
 void PanelAttention::finish() {
   float* const factors = all_.totals;
   for (int64_t r = 0; r < panel_.size(); ++r) factors[r] = factors[r] == 0 ? 0 : 1 / factors[r];

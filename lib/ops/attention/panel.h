@@ -18,9 +18,11 @@ class PanelAttention {
     panel_.become_each(call_, sequence, rows, most_rows_, [&] { visit(panel_); });
   }
 
+  // Writes the output, from these tiles of keys.
   void attend(Range tiles);
 
-  // The same in steps, for threads that split the keys.
+  // The same in steps, for threads that split the keys: sum the tiles into one slot, or each into its own; then add the
+  // other slots to slot 0, and write the output.
   void sum_tiles(Range tiles, const Slot& slot, bool with_sinks = true);
   void sum_tiles_apart(Range tiles, const Slots& slots, int64_t first_slot);
   void add_to_first_and_finish(const Slots& slots, Range others);
@@ -42,7 +44,7 @@ class PanelAttention {
   TileRow* scores_ = nullptr;
   float* sums_[kPanelRows];
   KeySet visible_[kPanelRows];
-  Softmax all_{};
+  Softmax all_{};  // over the tiles so far
   Softmax tile_{};
   Rescale rescale_;
   alignas(kLineBytes) float room_[kPanelFloats];

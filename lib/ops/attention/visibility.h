@@ -80,6 +80,7 @@ class TileVisibility {
   }
 
  private:
+  // What causality and the window compare: its position, or its row of the cache.
   double place_of_key(int64_t k) const {
     if (call_.by_cache_order) return static_cast<double>(keys_.first + k);
     return call_.phases.positions.real(keys_.sequence, keys_.first + k);
@@ -89,7 +90,7 @@ class TileVisibility {
   Tokens keys_;
   Range columns_{keys_.first, keys_.first + keys_.count};  // of the mask
   mutable f16 spread_mask_[kTileKeys];                     // with a value for each key, where a list leaves some out
-  double lowest_;
+  double lowest_;                                          // of the keys' places
   double highest_;
 };
 

@@ -14,8 +14,8 @@ namespace posenc::detail {
 // fairseq's rule for positions, with the encoding's offset added.
 struct Padding {
   int64_t id;
-  int64_t position;
-  int64_t first_other;
+  int64_t position;     // of every padding token
+  int64_t first_other;  // the position from which the other tokens count up
 };
 
 // A checked call of encode() or embed(). Tensors that were not given are empty.

@@ -31,7 +31,7 @@ inline InputLayerPlan plan_input_layer(const InputLayer& call) {
   const bool sequences_together = computes && call.sequences_share_encoding() && call.out.shape[1] > 1;
   const bool in_order = !call.gathers() && !sequences_together;
   const bool prefetches = call.x.bytes >= (in_order ? kBeyondCachesBytes : kBeyondOwnCachesBytes);
-  int64_t room = kMaxTileRows * kMaxChannels;
+  int64_t room = kMaxTileRows * kMaxChannels;  // in floats; with no tile, any box fits
   if (computes) room = call.is_complex() ? kEncodingFloats / 2 : kEncodingFloats;
   // Sequences that take turns are fastest in long runs that are fetched only a row ahead. Either alone gains nothing.
   const bool by_row = sequences_together && prefetches && !staged && !call.gathers();
