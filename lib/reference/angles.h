@@ -31,6 +31,7 @@ class Places {
     return static_cast<double>(positions_.first() + (positions_.kind() == Positions::Kind::starting_at ? token : 0)) +
            positions_.fraction();
   }
+  int64_t axes() const { return positions_.kind() == Positions::Kind::axes ? positions_.values().shape[0] : 1; }
   bool real() const {
     if (!values_.given()) return positions_.first_is_real();
     return positions_.values().type == DType::f32 || positions_.values().type == DType::f64;

@@ -9,6 +9,9 @@
 namespace posenc::reference {
 namespace {
 
+constexpr double kLargestF16 = 65504;
+constexpr double kLeastNormalF32 = 0x1p-126;  // every bound allows for underflow below it
+
 // Calls visit(pointer) for each element or block, in row-major order.
 template <class Visit>
 void for_each_element(const View& view, const Visit& visit) {
@@ -47,7 +50,7 @@ double share_of_bound(double value, double bound, double got, DType type) {
     if (std::isinf(got) && got == format.decode(format.encode(farthest))) return 0;
     rounding = format.spacing(std::abs(farthest)) / 2;
   }
-  return std::isfinite(got) ? (std::abs(got - value) - rounding) / (bound + 0x1p-126) : kMiss;
+  return std::isfinite(got) ? (std::abs(got - value) - rounding) / (bound + kLeastNormalF32) : kMiss;
 }
 
 // The same for a quantized type. A block with a value that is not finite, or too large for its scale, may hold anything
@@ -62,11 +65,11 @@ double share_of_bound_in_block(const Expected& expected, size_t index, double go
   }
   const double value = expected.values[index];
   const double bound = expected.bounds[index];
-  if (!std::isfinite(got)) return most_largest >= 65504 * (type == DType::q8_0 ? 127 : 8) ? 0 : INFINITY;
+  if (!std::isfinite(got)) return most_largest >= kLargestF16 * levels_of(type) ? 0 : INFINITY;
   if (!std::isfinite(value)) return INFINITY;
   if (!std::isfinite(most_largest)) return 0;
   const double rounding = quantizing_error(type, std::abs(value) + bound, least_largest, most_largest);
-  return (std::abs(got - value) - rounding) / (bound + 0x1p-126);
+  return (std::abs(got - value) - rounding) / (bound + kLeastNormalF32);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ Bounded plus(Bounded a, Bounded b) {
 class Bias {
  public:
   explicit Bias(const RelativeBias& bias)
-      : spec_(bias.spec()), table_(spec_.index() == 1 ? std::get<T5Spec>(spec_).table : View()) {}
+      : spec_(bias.spec()), table_(std::holds_alternative<T5Spec>(spec_) ? std::get<T5Spec>(spec_).table : View()) {}
 
   const T5Spec* t5() const { return std::get_if<T5Spec>(&spec_); }
 
@@ -68,8 +68,9 @@ struct ScoredValue {
 };
 
 // softmax(scores) . values. The library sums a tile of keys at a time, and rescales what it has at each of `tiles`
-// steps. If each weight is off by a factor within exp(+-slack), the mean moves by at most sum(w (exp(slack) - 1) |value
-// - mean|) / sum(w exp(-slack)). The two sums' own roundings come on top.
+// steps. If each weight is off by a factor within exp(+-slack), the mean moves by at most
+//   sum(w (exp(slack) - 1) |value - mean|) / sum(w exp(-slack)).
+// The two sums' own roundings come on top.
 Row weighted_mean(const std::vector<ScoredValue>& keys, int64_t width, double tiles) {
   double peak = -HUGE_VAL;
   for (const ScoredValue& key : keys) peak = std::isnan(key.score.value) ? NAN : std::max(peak, key.score.value);
@@ -102,10 +103,6 @@ Row weighted_mean(const std::vector<ScoredValue>& keys, int64_t width, double ti
     }
   }
   return mean;
-}
-
-int64_t axes_of(const Positions& positions) {
-  return positions.kind() == Positions::Kind::axes ? positions.values().shape[0] : 1;
 }
 
 // Each head of each token of one sequence, as [token][head].
@@ -178,7 +175,7 @@ Expected attend(detail::AttendArgument encoding, const Positions& query_position
   const T5Spec* t5 = bias ? bias->t5() : nullptr;
   const double usual_scale = t5 ? 1 : key_rotation.spec.softmax_factor / std::sqrt(static_cast<double>(width));
   const bool causal = options.causal.value_or(t5 == nullptr || !t5->bidirectional);
-  const bool by_cache_order = axes_of(query_positions) > 1 || axes_of(key_positions) > 1;
+  const bool by_cache_order = of_queries.axes() > 1 || of_keys.axes() > 1;
   const QueryScale by_position = options.query_scale.value_or(key_rotation.spec.query_scale);
 
   Row all;

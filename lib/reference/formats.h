@@ -45,6 +45,9 @@ inline Format format_of(DType type) { return type == DType::f16 ? Format{10, 15}
 // A block of q8_0 or q4_0 is an f16 scale and then its levels.
 inline constexpr int kBlockValues = 32;
 
+// How many steps of its scale a block's largest size is.
+inline double levels_of(DType type) { return type == DType::q8_0 ? 127 : 8; }
+
 inline void read_block(DType type, const uint8_t* block, double* values) {
   const double scale = format_of(DType::f16).decode(static_cast<uint16_t>(block[0] | block[1] << 8));
   const uint8_t* levels = block + 2;
@@ -80,9 +83,9 @@ inline void write_block(DType type, const double* values, uint8_t* block) {
 // The most that quantizing moves a value of this size, in a block whose largest size is between those two: half a step,
 // or a whole one where q4_0 lacks its last level, and the rounding of the scale to f16.
 inline double quantizing_error(DType type, double size, double least_largest, double most_largest) {
-  const double levels = type == DType::q8_0 ? 127 : 8;
+  const double levels = levels_of(type);
   const double step = most_largest / levels;
-  const bool may_clip = type == DType::q4_0 && size > least_largest * 7.49 / 8;
+  const bool may_clip = type == DType::q4_0 && size > least_largest * 7.49 / 8;  // 7.5 steps, less a margin
   return (may_clip ? 1 : 0.5) * step * (1 + 0x1p-13) + levels * format_of(DType::f16).spacing(step) / 2;
 }
 

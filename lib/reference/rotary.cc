@@ -75,10 +75,10 @@ Expected shift(const Rotary& rotary, const Positions& distances, const View& in)
   const Array x(in);
   const Places places(distances);
   const int64_t per_token = x.shape[2] * x.shape[3];
-  const int64_t axes = distances.kind() == Positions::Kind::axes ? distances.values().shape[0] : 1;
   for (int64_t token = 0; token < x.shape[0] * x.shape[1]; ++token) {
     bool still = true;
-    for (int64_t axis = 0; axis < axes; ++axis) still &= places.at(token / x.shape[1], token % x.shape[1], axis) == 0;
+    for (int64_t axis = 0; axis < places.axes(); ++axis)
+      still &= places.at(token / x.shape[1], token % x.shape[1], axis) == 0;
     if (still) std::copy_n(x.values.begin() + token * per_token, per_token, moved.values.begin() + token * per_token);
   }
   return moved;
