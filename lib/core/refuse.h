@@ -30,6 +30,12 @@ bool require_finite(Status& status, const char* name, Real value) {
   return require(status, std::isfinite(value), name, value, "finite");
 }
 
+inline bool is_positive(double value) { return std::isfinite(value) && value > 0; }
+
+inline bool require_positive(Status& status, const char* name, double value) {
+  return require(status, is_positive(value), name, value, "positive and finite");
+}
+
 // For enumerations that count up from 0; C callers can pass anything.
 template <class Enum>
 bool require_enum(Status& status, const char* name, Enum value, Enum last) {

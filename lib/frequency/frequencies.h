@@ -5,7 +5,7 @@
 
 #include "core/double_double.h"
 #include "core/ladder.h"
-#include "core/refuse.h"
+#include "posenc/status.h"
 
 namespace posenc::detail {
 
@@ -21,11 +21,5 @@ void append_geometric(std::vector<Frequency>& frequencies, DoubleDouble first, D
 
 // Refuses a frequency too large to keep 64 bits of its fraction of a turn.
 bool make_ladder(Status& status, const std::vector<Frequency>& frequencies, Ladder& ladder);
-
-inline bool is_positive(double value) { return std::isfinite(value) && value > 0; }
-
-inline bool require_positive(Status& status, const char* name, double value) {
-  return require(status, is_positive(value), name, value, "positive and finite");
-}
 
 }  // namespace posenc::detail
