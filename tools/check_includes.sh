@@ -18,6 +18,6 @@ lib/ops       core|frequency|kernels|ops
 lib/reference core/double_double|reference
 lib/config    config|frequency/schedules|rapidjson
 lib/gguf      config|gguf
-lib/adapters  adapters|core/compiler|core/refuse|ops/attention/team|ops/common/bias
+lib/adapters  adapters|core/compiler|core/overlap|core/refuse|ops/attention/team|ops/common/bias
 END
 exit $status

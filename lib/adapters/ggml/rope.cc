@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 
+#include "core/overlap.h"
 #include "posenc/isa.h"
 #include "posenc/rotate.h"
 
@@ -142,6 +143,15 @@ const Encoding& encoding_of(const Rope& rope, int64_t head_dim, std::span<const 
   return made;
 }
 
+// rotate()'s own check of its output, which a node fails if it works in place on a view whose rows overlap.
+bool is_writable(const Node& node) {
+  detail::Tensor out{};
+  out.name = "out";
+  detail::pad_view<kMaxRank>(view_of(node), out);  // only the layout counts, since there may be no data yet
+  Status status;
+  return detail::writable(status, out);
+}
+
 }  // namespace
 
 std::optional<Rope> rope_of(const Node& node, Op op) {
@@ -172,12 +182,8 @@ std::optional<Rope> rope_of(const Node& node, Op op) {
 
 bool can_compute(const Rope& rope, const Node& node) {
   const View in = view_of(*node.sources[0]);
-  const View out = view_of(node);
-  for (int d = 0; d < 3; ++d) {
-    if (out.shape[d] > 1 && out.strides[d] < out.shape[3]) return false;  // in place on a view whose rows overlap
-  }
   return in.rank == 4 && block_size(in.type) == 1 && in.type != DType::i32 &&
-         node.sources[0]->view_offset % size_of(in.type) == 0 && active_isa().ok() &&
+         node.sources[0]->view_offset % size_of(in.type) == 0 && is_writable(node) && active_isa().ok() &&
          encoding_of(rope, node.sizes[0], {}).rotary.ok();
 }
 
