@@ -171,7 +171,6 @@ void bind_recovery(nb::module_& module) {
         Call call;
         const View at = call.in("positions", positions);
         const View in = call.in("rows", rows);
-        if (!out && block_size(in.type) != 1) throw nb::value_error("with quantized rows, give `out`");
         const MutableView sorted = call.out("out", out, rows, {in.shape, in.rank}, in.type);
         const MutableView origins = call.out("order", order, rows, {at.shape[0]}, DType::i64);
         ReorderReport report;

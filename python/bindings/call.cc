@@ -224,6 +224,8 @@ Positions Call::positions(const char* name, const Array& given) {
 
 MutableView Call::out(const char* name, MaybeArray& array, const Array& like, const Dims& shape, DType type) {
   if (array) return borrow(name, *array, true);
+  // Neither NumPy nor torch has a type for blocks.
+  if (block_size(type) != 1) throw nb::value_error(("with quantized rows, give `" + std::string(name) + "`").c_str());
   nb::list sizes;
   for (int d = 0; d < shape.rank; ++d) sizes.append(shape.values[d]);
   const char* type_name = kTypes[static_cast<int>(type)].name;
