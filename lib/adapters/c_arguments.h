@@ -20,6 +20,10 @@ inline Threads from_c(const posenc_threads& threads) {
                                                : Threads::part(threads.index, threads.count);
 }
 
+inline QueryScale from_c(const posenc_query_scale& scale) {
+  return {.beta = scale.beta, .period = scale.period, .offset = scale.offset};
+}
+
 // A real first position keeps its whole part in `first`, and the bits of its fraction in the unused view.
 inline posenc_positions real_positions(int32_t kind, double first) {
   const Positions parts = Positions::constant(first);

@@ -37,7 +37,7 @@ posenc_status posenc_scores(const posenc_rotary_encoding* encoding, const posenc
   POSENC_NEED(encoding, queries, keys, out, key_positions, options);
   return with_encoding(*encoding, [&](detail::RotaryArgument e) {
     return scores(e, from_c(*key_positions), from_c(*queries), from_c(*keys), from_c(*out),
-                  {options->scale, from_c(options->threads)});
+                  {.scale = options->scale, .threads = from_c(options->threads)});
   });
 }
 
@@ -47,10 +47,9 @@ posenc_status posenc_attend(const posenc_attend_encoding* encoding, const posenc
   const Completed whole_encoding(encoding);
   const Completed whole_options(options);
   POSENC_NEED(encoding, queries, keys, values, out, query_positions, key_positions, options);
-  const auto [beta, period, offset] = options->query_scale;
   const AttendOptions cpp{
       .scale = options->has_scale != 0 ? std::optional(options->scale) : std::nullopt,
-      .query_scale = options->has_query_scale != 0 ? std::optional(QueryScale{beta, period, offset}) : std::nullopt,
+      .query_scale = options->has_query_scale != 0 ? std::optional(from_c(options->query_scale)) : std::nullopt,
       .causal = options->causal != POSENC_UNSET ? std::optional(options->causal != 0) : std::nullopt,
       .window = options->window,
       .lengths = from_c(options->lengths),

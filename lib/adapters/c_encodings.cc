@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "adapters/c_arguments.h"
 #include "adapters/c_fields.h"
-#include "adapters/c_types.h"
 
 namespace posenc::c {
 namespace {
@@ -133,7 +133,8 @@ posenc_status posenc_sinusoid_create(const posenc_sinusoid_spec* spec, posenc_si
     SinusoidSpec cpp;
     pair_sinusoid_fields(*spec, cpp, kFromC);
     if (spec->has_zero_position != 0) cpp.zero_position = spec->zero_position;
-    for (int64_t i = 0; i < spec->grid_count; ++i) cpp.grid.push_back({spec->grid_axes[i], spec->grid_dims[i]});
+    for (int64_t i = 0; i < spec->grid_count; ++i)
+      cpp.grid.push_back({.axis = spec->grid_axes[i], .dim = spec->grid_dims[i]});
     return hand_over(Sinusoid::create(cpp), sinusoid);
   }));
 }
@@ -143,8 +144,8 @@ posenc_status posenc_rotary_create(const posenc_rotary_spec* spec, posenc_rotary
   const Completed completed(spec, spec_to_c(RotarySpec()));
   POSENC_NEED(spec, rotary);
   const int64_t span = spec->rotary_dim != 0 ? spec->rotary_dim : spec->head_dim;
-  const int64_t pairs =
-      span > 0 && span <= std::min(spec->head_dim, kMaxChannels) ? span / 2 : 0;  // else refused below
+  // The caller's lists are not read for a span that Rotary::create() will refuse.
+  const int64_t pairs = span > 0 && span <= std::min(spec->head_dim, kMaxChannels) ? span / 2 : 0;
   return to_c(or_out_of_memory([&] {
     RotarySpec cpp;
     pair_rotary_fields(*spec, cpp, kFromC, [&](const auto* pointer, auto& list) {
@@ -166,6 +167,4 @@ const double* posenc_rotary_frequencies(const posenc_rotary* rotary) {
 }
 double posenc_rotary_magnitude(const posenc_rotary* rotary) { return rotary ? rotary->value.magnitude() : NAN; }
 
-double posenc_query_scale_at(posenc_query_scale scale, int64_t position) {
-  return QueryScale{scale.beta, scale.period, scale.offset}.at(position);
-}
+double posenc_query_scale_at(posenc_query_scale scale, int64_t position) { return from_c(scale).at(position); }

@@ -8,28 +8,45 @@ namespace {
 using c::from_c;
 using c::with_encoding;
 
-Dropout from_c(const posenc_dropout& d) { return {d.p, d.seed, d.sequence_offset, d.token_offset, d.channel_offset}; }
+Dropout from_c(const posenc_dropout& d) {
+  return {.p = d.p,
+          .seed = d.seed,
+          .sequence_offset = d.sequence_offset,
+          .token_offset = d.token_offset,
+          .channel_offset = d.channel_offset};
+}
 
 template <class Options>
 std::optional<RmsNorm> norm_of(const Options& o) {
   if (o.norm == POSENC_NORM_NONE) return std::nullopt;
-  return RmsNorm{from_c(o.norm_gain), o.norm_epsilon, o.norm_gain_offset,
-                 static_cast<NormOrder>(static_cast<uint32_t>(o.norm) - 1)};
+  return RmsNorm{.gain = from_c(o.norm_gain),
+                 .epsilon = o.norm_epsilon,
+                 .gain_offset = o.norm_gain_offset,
+                 .order = static_cast<NormOrder>(static_cast<uint32_t>(o.norm) - POSENC_NORM_BEFORE)};
+}
+
+std::optional<LayerNorm> layer_norm_of(const posenc_embed_options& o) {
+  if (o.has_norm == 0) return std::nullopt;
+  return LayerNorm{.gain = from_c(o.norm_gain), .bias = from_c(o.norm_bias), .epsilon = o.norm_epsilon};
 }
 
 RotateOperand operand_of(const posenc_view& in, const posenc_view& out, const posenc_rotate_options& o) {
-  return {from_c(in), from_c(out), o.scale, norm_of(o), from_c(o.slots)};
+  return {.in = from_c(in), .out = from_c(out), .scale = o.scale, .norm = norm_of(o), .slots = from_c(o.slots)};
 }
 
 ShiftOptions from_c(const posenc_shift_options& o) {
-  return {static_cast<Combine>(o.combine), from_c(o.frequencies), from_c(o.ids), from_c(o.threads)};
+  return {.combine = static_cast<Combine>(o.combine),
+          .frequencies = from_c(o.frequencies),
+          .ids = from_c(o.ids),
+          .threads = from_c(o.threads)};
 }
 
 // Calls verb(encoding) with the encoding that the struct describes.
 template <class Verb>
 posenc_status with_encoding(const posenc_row_encoding& e, const Verb& verb) {
   if (e.sinusoid != nullptr) return to_c(verb(e.sinusoid->value));
-  return to_c(e.none != 0 ? verb(std::nullopt) : verb(PositionTable{from_c(e.table), e.table_offset}));
+  if (e.none != 0) return to_c(verb(std::nullopt));
+  return to_c(verb(PositionTable{.rows = from_c(e.table), .offset = e.table_offset}));
 }
 
 // What is wrong with k_options, given that q_options speak for both.
@@ -48,8 +65,11 @@ posenc_status with_rotate_arguments(const posenc_rotary_encoding* encoding, cons
   const Completed whole_encoding(encoding);
   const Completed whole_options(options);
   POSENC_NEED(encoding, in, out, positions, options);
-  const RotateOptions cpp{options->inverse != 0, options->scale, norm_of(*options), from_c(options->slots),
-                          from_c(options->threads)};
+  const RotateOptions cpp{.inverse = options->inverse != 0,
+                          .scale = options->scale,
+                          .norm = norm_of(*options),
+                          .slots = from_c(options->slots),
+                          .threads = from_c(options->threads)};
   return with_encoding(
       *encoding, [&](detail::RotaryArgument e) { return verb(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
 }
@@ -63,11 +83,10 @@ posenc_status with_rotate_qk_arguments(const posenc_rotary_encoding* encoding, c
   const Completed whole_q_options(q_options);
   const Completed whole_k_options(k_options);
   POSENC_NEED(encoding, q_in, q_out, k_in, k_out, positions, q_options, k_options);
-  const bool inverse = q_options->inverse != 0;
   if (const char* fault = disagreement(*q_options, *k_options)) return refuse_argument("k_options", fault);
   return with_encoding(*encoding, [&](detail::RotaryArgument e) {
     return verb(e, from_c(*positions), operand_of(*q_in, *q_out, *q_options), operand_of(*k_in, *k_out, *k_options),
-                RotateQkOptions{inverse, from_c(q_options->threads)});
+                RotateQkOptions{.inverse = q_options->inverse != 0, .threads = from_c(q_options->threads)});
   });
 }
 
@@ -111,7 +130,7 @@ posenc_status posenc_fill_sinusoid_table(const posenc_sinusoid* sinusoid, const 
                                          const posenc_view* out, const posenc_table_options* options) {
   const Completed whole_options(options);
   POSENC_NEED(sinusoid, out, positions, options);
-  return to_c(fill_table(sinusoid->value, from_c(*positions), from_c(*out), {from_c(options->threads)}));
+  return to_c(fill_table(sinusoid->value, from_c(*positions), from_c(*out), {.threads = from_c(options->threads)}));
 }
 
 posenc_status posenc_fill_rotary_table(const posenc_rotary* rotary, const posenc_positions* positions,
@@ -119,7 +138,8 @@ posenc_status posenc_fill_rotary_table(const posenc_rotary* rotary, const posenc
                                        const posenc_table_options* options) {
   const Completed whole_options(options);
   POSENC_NEED(rotary, cos, sin, positions, options);
-  return to_c(fill_table(rotary->value, from_c(*positions), from_c(*cos), from_c(*sin), {from_c(options->threads)}));
+  return to_c(
+      fill_table(rotary->value, from_c(*positions), from_c(*cos), from_c(*sin), {.threads = from_c(options->threads)}));
 }
 
 posenc_status posenc_encode(const posenc_row_encoding* encoding, const posenc_positions* positions,
@@ -127,8 +147,10 @@ posenc_status posenc_encode(const posenc_row_encoding* encoding, const posenc_po
   const Completed whole_encoding(encoding);
   const Completed whole_options(options);
   POSENC_NEED(encoding, in, out, positions, options);
-  const EncodeOptions cpp{static_cast<Combine>(options->combine), options->scale, from_c(options->dropout),
-                          from_c(options->threads)};
+  const EncodeOptions cpp{.combine = static_cast<Combine>(options->combine),
+                          .scale = options->scale,
+                          .dropout = from_c(options->dropout),
+                          .threads = from_c(options->threads)};
   return with_encoding(
       *encoding, [&](detail::RowArgument e) { return encode(e, from_c(*positions), from_c(*in), from_c(*out), cpp); });
 }
@@ -140,17 +162,15 @@ posenc_status posenc_embed(const posenc_row_encoding* encoding, const posenc_pos
   const Completed whole_options(options);
   POSENC_NEED(encoding, weights, ids, out, positions, options);
   const posenc_embed_options& o = *options;
-  const EmbedOptions cpp{static_cast<Combine>(o.combine),
-                         o.scale,
-                         from_c(o.row_scales),
-                         {from_c(o.type_table), from_c(o.type_ids)},
-                         o.has_padding_id != 0 ? std::optional(o.padding_id) : std::nullopt,
-                         o.has_norm != 0
-                             ? std::optional(LayerNorm{from_c(o.norm_gain), from_c(o.norm_bias), o.norm_epsilon})
-                             : std::nullopt,
-                         {from_c(o.frequencies), from_c(o.phases)},
-                         from_c(o.dropout),
-                         from_c(o.threads)};
+  const EmbedOptions cpp{.combine = static_cast<Combine>(o.combine),
+                         .scale = o.scale,
+                         .row_scales = from_c(o.row_scales),
+                         .types = {.table = from_c(o.type_table), .ids = from_c(o.type_ids)},
+                         .padding_id = o.has_padding_id != 0 ? std::optional(o.padding_id) : std::nullopt,
+                         .norm = layer_norm_of(o),
+                         .learned = {.frequencies = from_c(o.frequencies), .phases = from_c(o.phases)},
+                         .dropout = from_c(o.dropout),
+                         .threads = from_c(o.threads)};
   return with_encoding(*encoding, [&](detail::RowArgument e) {
     return embed(e, from_c(*positions), from_c(*weights), from_c(*ids), from_c(*out), cpp);
   });
@@ -225,8 +245,9 @@ posenc_status posenc_locate(const posenc_sinusoid* sinusoid, const posenc_view* 
                             const posenc_locate_options* options) {
   const Completed whole_options(options);
   POSENC_NEED(sinusoid, rows, found, options);
-  return to_c(locate(sinusoid->value, from_c(*rows), from_c(*found),
-                     {options->limit, from_c(options->confidence), from_c(options->threads)}));
+  return to_c(locate(
+      sinusoid->value, from_c(*rows), from_c(*found),
+      {.limit = options->limit, .confidence = from_c(options->confidence), .threads = from_c(options->threads)}));
 }
 
 posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in, const posenc_view* out,
@@ -234,6 +255,7 @@ posenc_status posenc_reorder(const posenc_view* positions, const posenc_view* in
   POSENC_NEED(positions, in, out, workspace);
   ReorderReport found;
   const Status status = reorder(from_c(*positions), from_c(*in), from_c(*out), from_c(*workspace), &found);
-  if (status.ok() && report != nullptr) *report = {found.duplicates, found.gaps, found.unplaced};
+  if (status.ok() && report != nullptr)
+    *report = {.duplicates = found.duplicates, .gaps = found.gaps, .unplaced = found.unplaced};
   return to_c(status);
 }

@@ -22,7 +22,10 @@ struct Dialect {
   size_t positions;
   bool microsoft;
 };
-constexpr Dialect kDialects[] = {{"", 23, 1, 2, 3, false}, {"com.microsoft", 1, 2, 3, 1, true}};
+constexpr Dialect kDialects[] = {
+    {.domain = "", .first_opset = 23, .cos = 1, .sin = 2, .positions = 3, .microsoft = false},
+    {.domain = "com.microsoft", .first_opset = 1, .cos = 2, .sin = 3, .positions = 1, .microsoft = true},
+};
 
 Status invalid(const char* message) { return {StatusCode::invalid_argument, message}; }
 
@@ -125,10 +128,10 @@ class Kernel {
     const Dims strides{tokens * heads * head_dim, x.rank == 4 ? head_dim : heads * head_dim,
                        x.rank == 4 ? tokens * head_dim : head_dim, 1};
     void* y = context.GetOutput(0, x.shape, x.rank).GetTensorMutableRawData();
-    Task task{{cos.as(type_), sin.as(type_), pairing_},
-              Positions::of(ids.as(DType::i64)),
-              view(x.data, type_, shape, strides),
-              view(y, type_, shape, strides)};
+    Task task{.table = {.cos = cos.as(type_), .sin = sin.as(type_), .pairing = pairing_},
+              .positions = Positions::of(ids.as(DType::i64)),
+              .in = view(x.data, type_, shape, strides),
+              .out = view(y, type_, shape, strides)};
     if (!ids.given) return run_with_rows_per_token(context, task, cos);
     if (dialect_.microsoft && (ids.rank == 0 || (ids.rank == 1 && ids.shape[0] == 1))) {
       task.positions = Positions::starting_at(*static_cast<const int64_t*>(ids.data));
@@ -145,10 +148,11 @@ class Kernel {
       return view(first, type_, {all.shape + 1, all.rank - 1}, {all.strides + 1, all.rank - 1});
     };
     for (int64_t b = 0; b < cos.shape[0]; ++b) {
-      Task task{{sequence(whole.table.cos, b), sequence(whole.table.sin, b), pairing_},
-                Positions::starting_at(0),
-                sequence(whole.in, b),
-                sequence(whole.out, b)};
+      Task task{
+          .table = {.cos = sequence(whole.table.cos, b), .sin = sequence(whole.table.sin, b), .pairing = pairing_},
+          .positions = Positions::starting_at(0),
+          .in = sequence(whole.in, b),
+          .out = sequence(whole.out, b)};
       const Status status = task.run(context);
       if (!status.ok()) return status;
     }

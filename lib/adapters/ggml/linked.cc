@@ -56,7 +56,7 @@ ggml_tensor* adopt(ggml_tensor* node) {
   if (!rope || !can_compute(*rope, node_of(node))) return node;
   Carried carried{};
   std::memcpy(&carried, &*rope, sizeof carried);
-  ggml_context* scratch = ggml_init({ggml_tensor_overhead(), nullptr, true});
+  ggml_context* scratch = ggml_init({.mem_size = ggml_tensor_overhead(), .mem_buffer = nullptr, .no_alloc = true});
   const ggml_tensor* custom = ggml_custom_4d(scratch, GGML_TYPE_F32, 1, 1, 1, 1, nullptr, 0, compute_adopted,
                                              GGML_N_TASKS_MAX, carried.userdata);
   if (std::all_of(custom->op_params + kCustomWords, std::end(custom->op_params), std::logical_not())) {
