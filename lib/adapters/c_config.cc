@@ -16,6 +16,5 @@ posenc_status posenc_rotary_from_config_sized(size_t spec_size, const char* json
 
 posenc_status(posenc_rotary_from_config)(const char* json, size_t bytes, int64_t layer, int64_t length,
                                          const char* family, posenc_rotary** rotary) {
-  return posenc_rotary_from_config_sized(POSENC_SIZE_THROUGH(posenc_rotary_spec, unrotated_query_scale), json, bytes,
-                                         layer, length, family, rotary);
+  return posenc_rotary_from_config_sized(posenc::c::kFirstRotarySpecSize, json, bytes, layer, length, family, rotary);
 }

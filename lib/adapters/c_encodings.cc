@@ -107,9 +107,7 @@ void(posenc_sinusoid_spec_init)(posenc_sinusoid_spec* spec) {
 void posenc_rotary_spec_init_sized(posenc_rotary_spec* spec, size_t size) {
   write_sized(spec, size, spec_to_c(RotarySpec()));
 }
-void(posenc_rotary_spec_init)(posenc_rotary_spec* spec) {
-  posenc_rotary_spec_init_sized(spec, POSENC_SIZE_THROUGH(posenc_rotary_spec, unrotated_query_scale));
-}
+void(posenc_rotary_spec_init)(posenc_rotary_spec* spec) { posenc_rotary_spec_init_sized(spec, kFirstRotarySpecSize); }
 
 posenc_status posenc_sinusoid_preset(const char* name, int64_t dim, posenc_sinusoid_spec* spec) {
   const posenc_sinusoid_spec* whole = spec;

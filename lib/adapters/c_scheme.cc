@@ -118,8 +118,7 @@ posenc_status posenc_scheme_from_config_sized(size_t spec_size, const char* json
 
 posenc_status(posenc_scheme_from_config)(const char* json, size_t bytes, int64_t length, const char* family,
                                          posenc_scheme** scheme) {
-  return posenc_scheme_from_config_sized(POSENC_SIZE_THROUGH(posenc_rotary_spec, unrotated_query_scale), json, bytes,
-                                         length, family, scheme);
+  return posenc_scheme_from_config_sized(kFirstRotarySpecSize, json, bytes, length, family, scheme);
 }
 
 void posenc_scheme_destroy(posenc_scheme* scheme) { delete scheme; }
@@ -132,7 +131,8 @@ const posenc_stack* posenc_scheme_stack(const posenc_scheme* scheme, int64_t sta
 const posenc_layer_scheme* posenc_scheme_layer(const posenc_scheme* scheme, int64_t stack, int64_t layer) {
   const Stack* own = scheme != nullptr ? entry(scheme->value.stacks, stack) : nullptr;
   const LayerScheme* group = own != nullptr ? own->layer(layer) : nullptr;
-  return group != nullptr ? &entry(entry(scheme->stacks, stack)->groups, group - own->groups.data())->fields : nullptr;
+  if (group == nullptr) return nullptr;
+  return &scheme->stacks[stack].groups[group - own->groups.data()].fields;  // the C groups are in the same order
 }
 
 const posenc_prompt_spec* posenc_scheme_prompt(const posenc_scheme* scheme) {

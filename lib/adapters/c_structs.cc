@@ -72,19 +72,13 @@ void(posenc_rotary_encoding_init)(posenc_rotary_encoding* encoding, const posenc
   posenc_rotary_encoding_init_sized(encoding, POSENC_SIZE_THROUGH(posenc_rotary_encoding, span), rotary);
 }
 
-void posenc_attend_encoding_init_sized(posenc_attend_encoding* encoding, size_t size) {
-  write_sized(encoding, size, kDefaults<posenc_attend_encoding>);
-}
-void(posenc_attend_encoding_init)(posenc_attend_encoding* encoding) {
-  posenc_attend_encoding_init_sized(encoding, POSENC_SIZE_THROUGH(posenc_attend_encoding, none));
-}
-
 // `last` is the field that the struct first ended with.
 // NOLINTBEGIN(bugprone-macro-parentheses): Struct is a type
 #define POSENC_DEFINE_INIT(Struct, last)                                                                  \
   void Struct##_init_sized(Struct* fields, size_t size) { write_sized(fields, size, kDefaults<Struct>); } \
   void(Struct##_init)(Struct * fields) { Struct##_init_sized(fields, POSENC_SIZE_THROUGH(Struct, last)); }
 // NOLINTEND(bugprone-macro-parentheses)
+POSENC_DEFINE_INIT(posenc_attend_encoding, none)
 POSENC_DEFINE_INIT(posenc_table_options, threads)
 POSENC_DEFINE_INIT(posenc_encode_options, threads)
 POSENC_DEFINE_INIT(posenc_embed_options, threads)

@@ -17,8 +17,12 @@ namespace posenc::c {
 #define POSENC_SIZE_THROUGH(Struct, field) \
   ((offsetof(Struct, field) + sizeof(Struct::field) + alignof(Struct) - 1) / alignof(Struct) * alignof(Struct))
 
+// The size that is assumed of a caller who goes around the header's macros.
+inline constexpr size_t kFirstRotarySpecSize = POSENC_SIZE_THROUGH(posenc_rotary_spec, unrotated_query_scale);
+
+// A struct is known by its fields: norm_bias marks a LayerNorm, norm_gain_offset an RmsNorm, and cos borrowed tables.
 template <class T>
-inline constexpr T kDefaults = [] {
+constexpr T defaults_of() {
   T fields{};
   fields.size = sizeof fields;
   if constexpr (requires { fields.threads; }) fields.threads.count = 1;
@@ -29,7 +33,10 @@ inline constexpr T kDefaults = [] {
   if constexpr (requires { fields.causal; }) fields.causal = POSENC_UNSET;
   if constexpr (requires { fields.merge; }) fields.merge = 1;
   return fields;
-}();
+}
+
+template <class T>
+inline constexpr T kDefaults = defaults_of<T>();
 
 // Writes the first `size` bytes of `fields` to a caller's struct of that size.
 template <class T>
