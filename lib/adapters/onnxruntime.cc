@@ -63,7 +63,7 @@ struct Task {
   Status status = {};
 
   Status run(const Ort::KernelContext& context) {
-    constexpr int64_t kBytesPerPart = 256 << 10;
+    constexpr int64_t kBytesPerPart = 256 << 10;  // enough work to repay handing it to another thread
     // Each part checks every position, so there are no more parts than could run at once.
     static const int64_t kMostParts = std::max(1U, std::thread::hardware_concurrency());
     const int64_t bytes = std::accumulate(in.shape, in.shape + in.rank, size_of(in.type), std::multiplies());
@@ -74,7 +74,11 @@ struct Task {
                                     {.threads = Threads::part(static_cast<int>(index), task.parts)});
       if (index == 0 && !outcome.ok()) task.status = outcome;  // every part checks the whole call
     };
-    parts == 1 ? run_part(this, 0) : context.ParallelFor(run_part, static_cast<size_t>(parts), 0, this);
+    if (parts == 1) {
+      run_part(this, 0);
+    } else {
+      context.ParallelFor(run_part, static_cast<size_t>(parts), 0, this);
+    }
     return status;
   }
 };
@@ -102,6 +106,13 @@ class Kernel {
   }
 
  private:
+  // X is [batch, heads, tokens, head_dim] or [batch, tokens, heads * head_dim]. The result is 0 if nothing tells it.
+  int64_t head_dim_of(const Input& x, int64_t cache_pairs) const {
+    if (x.rank == 4) return x.shape[3];
+    if (heads_ > 0) return x.shape[2] / heads_;
+    return dialect_.microsoft && span_ == 0 ? 2 * cache_pairs : 0;
+  }
+
   Status compute(const Ort::KernelContext& context) const {
     const Input x(context.GetOrtKernelContext(), 0);
     const Input cos(context.GetOrtKernelContext(), dialect_.cos);
@@ -114,8 +125,7 @@ class Kernel {
     const int64_t batch = x.shape[0];
     const int64_t tokens = x.shape[x.rank - 2];
     const int64_t cache_pairs = cos.shape[cos.rank - 1];
-    int64_t head_dim = x.shape[x.rank - 1];
-    if (x.rank == 3) head_dim = heads_ > 0 ? head_dim / heads_ : dialect_.microsoft && span_ == 0 ? 2 * cache_pairs : 0;
+    const int64_t head_dim = head_dim_of(x, cache_pairs);
     if (head_dim <= 0 || (x.rank == 3 && x.shape[2] % head_dim != 0))
       return invalid("num_heads must be set, and divide the input's width");
     if (dialect_.microsoft && x.rank == 4 && heads_ > 0 && heads_ != x.shape[1])

@@ -18,6 +18,8 @@ struct Parameters {
   int32_t unused[11];
 };
 
+enum AttentionSource { kQueries, kKeys, kValues, kMask, kSinks, kListedRows, kAttentionSources };  // in ggml's order
+
 constexpr int64_t kMostAlibiHeads = 256;  // their slopes are on the stack; BLOOM has 112
 
 // From 64 queries on, ggml multiplies an f16 or f32 cache in tiles. posenc beats those where heads share their keys and
@@ -57,33 +59,37 @@ void make_each_query_a_sequence(detail::TeamAttention& call) {
 
 bool compute_attention(const Node& node, const detail::Team& team) {
   const auto p = std::bit_cast<Parameters>(node.parameters);
-  if (!node.has_no_source_from(6) || !std::ranges::all_of(p.unused, std::logical_not())) return false;
-  detail::TeamAttention call{.queries = heads_first(view_of(*node.sources[0])),
-                             .keys = heads_first(view_of(*node.sources[1])),
-                             .values = heads_first(view_of(*node.sources[2])),
+  if (!node.has_no_source_from(kAttentionSources) || !std::ranges::all_of(p.unused, std::logical_not())) return false;
+  detail::TeamAttention call{.queries = heads_first(view_of(*node.sources[kQueries])),
+                             .keys = heads_first(view_of(*node.sources[kKeys])),
+                             .values = heads_first(view_of(*node.sources[kValues])),
                              .out = view_of(node),
                              .options = {.scale = p.scale, .causal = false, .soft_cap = p.soft_cap}};
   if (ggml_is_as_fast(call.queries, call.keys, call.values, p.max_bias > 0)) return false;
   const int64_t heads = call.queries.shape[2];
-  if (const Node* sinks = node.sources[4]) {
+  if (const Node* sinks = node.sources[kSinks]) {
     if (sinks->type != Type::f32) return false;
     call.options.sinks = view(static_cast<const float*>(sinks->data), {sinks->sizes[0]});
   }
-  if (const Node* rows = node.sources[5]) {
+  if (const Node* rows = node.sources[kListedRows]) {
     if (rows->type != Type::i32 || rows->sizes[1] != call.queries.shape[0]) return false;
     call.listed = {.data = static_cast<const uint32_t*>(rows->data),
                    .sequence_stride = static_cast<int64_t>(rows->stride_bytes[1] / sizeof(uint32_t)),
                    .columns = rows->sizes[0]};
   }
-  if (node.sources[3] != nullptr) {
-    View& mask = call.options.mask = heads_first(view_of(*node.sources[3]));
+  if (node.sources[kMask] != nullptr) {
+    View& mask = call.options.mask;
+    mask = heads_first(view_of(*node.sources[kMask]));
     if (mask.shape[1] < call.queries.shape[1]) return false;
     mask.shape[1] = call.queries.shape[1];  // it may have more rows, as padding
     if (call.queries.shape[0] == 1 && call.keys.shape[0] == 1 && has_unrelated_queries(mask))
       make_each_query_a_sequence(call);
   }
   for (View* cache : {&call.keys, &call.values}) {
-    if (cache->shape[0] == 1) cache->shape[0] = call.queries.shape[0], cache->strides[0] = 0;  // the sequences share it
+    if (cache->shape[0] == 1) {  // the sequences share it
+      cache->shape[0] = call.queries.shape[0];
+      cache->strides[0] = 0;
+    }
   }
   float slopes[kMostAlibiHeads];
   if (p.max_bias > 0) {

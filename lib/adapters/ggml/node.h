@@ -74,7 +74,7 @@ struct Accessors {
 
 // Whether ggml finds a node's fields where Node has them. With the name in its place, so are the fields before it.
 inline bool has_known_layout(const Accessors& ggml, const Node& node) {
-  constexpr size_t kObjectHeader = 32;
+  constexpr size_t kObjectHeader = 32;  // ggml_object, which lies before each tensor in a context
   return ggml.tensor_overhead() == sizeof(Node) + kObjectHeader && ggml.get_name(&node) == node.name &&
          ggml.get_data(&node) == node.data &&
          ggml.nelements(&node) == node.sizes[0] * node.sizes[1] * node.sizes[2] * node.sizes[3];

@@ -31,6 +31,8 @@ struct Parameters {
   int32_t offset;
 };
 
+enum RopeSource { kRopeInput, kRopePositions, kRopeFactors, kRopeSources };  // in ggml's order
+
 bool has_several_axes(const Rope& rope) { return rope.mode != RopeMode::normal && rope.mode != RopeMode::neox; }
 int64_t span_of(const Rope& rope) { return int64_t{rope.n_dims} * (rope.mode == RopeMode::vision ? 2 : 1); }
 
@@ -72,6 +74,7 @@ std::pair<float, float> yarn_ramp(const Rope& rope) {
 Result<Rotary> rotary_of(const Rope& rope, int64_t head_dim, std::span<const float> factors) {
   const bool vision = rope.mode == RopeMode::vision;
   const int64_t span = span_of(rope);
+  // Under YaRN, ggml multiplies attn_factor by 1 + 0.1 ln(1 / freq_scale).
   const double magnitude = rope.attn_factor * (rope.ext_factor == 0 ? 1 : 1 - 0.1 * std::log(double{rope.freq_scale}));
   if (span <= 0 || span > head_dim || head_dim > kMaxChannels || (vision && span != head_dim) || !(magnitude > 0) ||
       (rope.offset != 0 && rope.offset + span != head_dim) || (has_several_axes(rope) && !has_usable_sections(rope))) {
@@ -83,10 +86,11 @@ Result<Rotary> rotary_of(const Rope& rope, int64_t head_dim, std::span<const flo
                   .pairing = rope.mode == RopeMode::normal ? Pairing::adjacent : Pairing::half,
                   .span = rope.offset == 0 ? Span::leading : Span::trailing,
                   .scaling = {.attention_factor = magnitude},
-                  .axes = {has_several_axes(rope) ? AxisLayout::listed : AxisLayout::none},
+                  .axes = {.layout = has_several_axes(rope) ? AxisLayout::listed : AxisLayout::none},
                   .reversed = rope.backward};  // the gradient keeps the magnitude, so it is not the inverse
   const auto [begin, end] = rope.ext_factor != 0 ? yarn_ramp(rope) : std::pair(0.0F, 1.0F);
   for (int64_t pair = 0; pair < span / 2; ++pair) {
+    // `kept` is the share of the frequency that freq_scale leaves alone. The ramp's least width is ggml's.
     const double along = (static_cast<double>(pair) - begin) / std::max(0.001F, end - begin);
     const double kept = (1 - std::clamp(along, 0.0, 1.0)) * rope.ext_factor;
     const double divisor = (factors.empty() ? 1 : factors[pair]) / (rope.freq_scale * (1 - kept) + kept);
@@ -172,31 +176,32 @@ std::optional<Rope> rope_of(const Node& node, Op op) {
   std::copy_n(p.sections, 4, rope.sections.begin());
   const auto is_mode = [&](RopeMode mode) { return p.mode == static_cast<int32_t>(mode); };
   using enum RopeMode;
-  const Node* factors = node.sources[2];
-  const bool known = p.unused == 0 && (p.untruncated == 0 || p.untruncated == 1) && node.has_no_source_from(3) &&
+  const Node* factors = node.sources[kRopeFactors];
+  const bool known = p.unused == 0 && (p.untruncated == 0 || p.untruncated == 1) &&
+                     node.has_no_source_from(kRopeSources) &&
                      std::ranges::any_of(std::array{normal, neox, mrope, vision, imrope}, is_mode) &&
-                     std::ranges::equal(p.sections, rope.sections) && node.sources[1]->type == Type::i32 &&
+                     std::ranges::equal(p.sections, rope.sections) && node.sources[kRopePositions]->type == Type::i32 &&
                      (factors == nullptr || (factors->type == Type::f32 && factors->sizes[0] >= span_of(rope) / 2));
   return known && p.n_dims > 0 ? std::optional(rope) : std::nullopt;
 }
 
 bool can_compute(const Rope& rope, const Node& node) {
-  const View in = view_of(*node.sources[0]);
+  const View in = view_of(*node.sources[kRopeInput]);
   return in.rank == 4 && block_size(in.type) == 1 && in.type != DType::i32 &&
-         node.sources[0]->view_offset % size_of(in.type) == 0 && is_writable(node) && active_isa().ok() &&
+         node.sources[kRopeInput]->view_offset % size_of(in.type) == 0 && is_writable(node) && active_isa().ok() &&
          encoding_of(rope, node.sizes[0], {}).rotary.ok();
 }
 
 Status compute_rope(const Rope& rope, const Node& node, Threads threads) {
   // Frequency factors are tensor data, which may change from one run to the next.
   std::span<const float> factors;
-  if (const Node* given = node.sources[2])
+  if (const Node* given = node.sources[kRopeFactors])
     factors = {static_cast<const float*>(given->data), static_cast<size_t>(span_of(rope) / 2)};
   const Encoding& encoding = encoding_of(rope, node.sizes[0], factors);
   if (!encoding.rotary.ok()) return encoding.rotary.status();
-  const auto* positions = static_cast<const int32_t*>(node.sources[1]->data);
+  const auto* positions = static_cast<const int32_t*>(node.sources[kRopePositions]->data);
   return rotate(encoding.rotary.value(), Positions::axes(view(positions, {encoding.axes, 1, node.sizes[2]})),
-                view_of(*node.sources[0]), view_of(node), {.threads = threads});
+                view_of(*node.sources[kRopeInput]), view_of(node), {.threads = threads});
 }
 
 }  // namespace posenc::ggml
