@@ -49,7 +49,7 @@ std::vector<LayerGroup> read_groups(const Object& file, const ConfigOptions& opt
   // Everything is read, even when one layer is asked for: only then is it known which keys go unused.
   const std::vector<Layer> layers = read_layers(model);
   Readings readings(model, layers, options.length);
-  if (!readings.all().empty()) read_input(model);
+  if (!readings.all().empty()) read_input(model);  // only so that the audit finds its keys used
   if (status.ok()) audit_rotary(model, layers, readings.all());
 
   std::vector<LayerGroup> groups;

@@ -73,9 +73,11 @@ bool descend(Identity& at, bool needs_nested) {
 }
 
 bool holds(const Condition& when, const Object& settings) {
+  if (when.key.empty()) return true;
   const Field field = look_up(settings, when.key);
-  if (!field || when.value.empty()) return when.key.empty() || field;
-  const Value wanted = parse_own(R"({"":)" + std::string(when.value) + "}").items[0];
+  if (!field) return false;
+  if (when.value.empty()) return true;
+  const Value wanted = parse_own(R"({"":)" + std::string(when.value) + "}").items[0];  // a root must be an object
   const Value& given = *field.peek();
   if (given.kind != wanted.kind)
     field.fail("is " + describe(&given) + "; it must be a value such as " + std::string(when.value));
@@ -87,7 +89,7 @@ bool holds(const Condition& when, const Object& settings) {
 void refuse_type(const Identity& at, bool was_asked) {
   const Field type = at.settings["model_type"].or_else(at.settings["_class_name"]);
   if (at.model_type.empty()) {
-    if (type) type.text();
+    if (type) type.text();  // fails first if it is there, but is not text
     return type.fail("is missing; name a family to read this file as");
   }
   type.fail((was_asked ? "is given as " : "is ") + in_quotes(at.model_type) +

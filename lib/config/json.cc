@@ -122,11 +122,14 @@ class TreeBuilder : public json::BaseReaderHandler<json::UTF8<>, TreeBuilder> {
 Status bad(const std::string& message) { return {StatusCode::bad_config, message.c_str()}; }
 
 std::string place_of(std::string_view text, size_t offset) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string_view before = text.substr(0, offset);
   const auto line = 1 + std::count(before.begin(), before.end(), '\n');
-  before.remove_prefix(line > 1 ? before.rfind('\n') + 1 : before.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-  const auto column =
-      1 + std::count_if(before.begin(), before.end(), [](char byte) { return byte != 0 && (byte & 0xC0) != 0x80; });
+  if (before.starts_with(kByteOrderMark)) before.remove_prefix(kByteOrderMark.size());
+  if (line > 1) before.remove_prefix(before.rfind('\n') + 1);
+  // Neither the later bytes of a character in UTF-8, nor the zeros that pad one in UTF-16 or UTF-32.
+  const auto starts_character = [](char byte) { return byte != 0 && (byte & 0xC0) != 0x80; };
+  const auto column = 1 + std::count_if(before.begin(), before.end(), starts_character);
   return "line " + std::to_string(line) + ", column " + std::to_string(column);
 }
 
@@ -166,14 +169,15 @@ Status parse(std::string_view text, Keep (*keep)(std::string_view key), Value& r
   // The stream runs a character ahead of the parser, and gives 0 both for a NUL and at the end.
   const size_t unit = characters.GetType() == json::kUTF8 ? 1 : characters.GetType() >= json::kUTF32LE ? 4 : 2;
   const size_t offset = std::max(reader.HasParseError() ? reader.GetErrorOffset() : bytes.Tell(), unit) - unit;
-  if (builder.why_stopped() != nullptr)
-    return bad("bad JSON at " + place_of(text, offset) + ": " + builder.why_stopped());
-  if (characters.Peek() == 0 && bytes.Tell() < text.size())
-    return bad("bad JSON at " + place_of(text, offset) + ": a NUL byte");
+  const auto bad_at = [&](size_t at, const std::string& cause) {
+    return bad("bad JSON at " + place_of(text, at) + ": " + cause);
+  };
+  if (builder.why_stopped() != nullptr) return bad_at(offset, builder.why_stopped());
+  if (characters.Peek() == 0 && bytes.Tell() < text.size()) return bad_at(offset, "a NUL byte");
   if (!reader.HasParseError())
     return root.kind == Kind::object ? Status() : bad("the config is " + describe(&root) + "; it must be an object");
-  if (characters.Peek() == 0) return bad("bad JSON at " + place_of(text, text.size()) + ": the file ends early");
-  return bad("bad JSON at " + place_of(text, offset) + ": " + cause_of(reader.GetParseErrorCode(), text, offset));
+  if (characters.Peek() == 0) return bad_at(text.size(), "the file ends early");
+  return bad_at(offset, cause_of(reader.GetParseErrorCode(), text, offset));
 }
 
 std::string printable(std::string_view text) {

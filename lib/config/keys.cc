@@ -16,8 +16,7 @@ constexpr std::string_view kStructureWords =
     "architectures args attention attn biased bidirectional block blocks causal channels class config context decoder "
     "dense depth dim embd embed embedding embeddings generator head heads hidden interleave layer layers len length lm "
     "local mla model multiplier name op pad patch patches pattern positions radius ratios register replace scale "
-    "second "
-    "sink size type types window";
+    "second sink size type types window";
 
 // Whether a word of the key passes the test. Words are runs of ASCII letters, in lower case.
 template <class Test>
@@ -93,9 +92,7 @@ bool bears_on_positions(std::string_view key) {
 bool is_of_another_part(std::string_view key) {
   return has_word(key,
                   "audio comment comments image img indexer label mm multimodal perceiver projector quantization "
-                  "remark remarks "
-                  "speech video vision visual "
-                  "vit vq") ||
+                  "remark remarks speech video vision visual vit vq") ||
          is_among(key, "auto_map compression_config task_specific_params");
 }
 

@@ -16,9 +16,10 @@ std::vector<Layer> layers_by_type(const Model& model) {
   const Field types = model["layer_types"];
   std::vector<Layer> layers;
   if (rule.full == nullptr || !types) {
-    const std::string_view names[] = {split(rule.other_names)[0], split(rule.full_names)[0]};
+    const std::string_view full_name = split(rule.full_names)[0];
+    const std::string_view other_name = split(rule.other_names)[0];
     for (const bool full : (rule.full == nullptr ? all_layers : rule.full)(model))
-      layers.push_back(layer_of_type(names[full ? 1 : 0], full));
+      layers.push_back(layer_of_type(full ? full_name : other_name, full));
     return layers;
   }
   // The layers that predict further tokens may have entries too.
@@ -128,7 +129,7 @@ std::vector<bool> unlisted(const Model& model) {
 }
 
 std::vector<bool> types_required(const Model& model) {
-  model["layer_types"].size();
+  model["layer_types"].size();  // fails unless it is a list
   return all_layers(model);
 }
 

@@ -71,8 +71,7 @@ bool is_mscale(const Value& value, const Spec& spec, double used) {
 
 constexpr Repeat kRepeats[] = {
     {"compress_rope_theta global_rope_theta rope_base rope_embedding_base rope_freq_base rope_theta rotary_base "
-     "rotary_emb_base "
-     "rotary_embedding_base rotary_theta theta",
+     "rotary_emb_base rotary_embedding_base rotary_theta theta",
      [](const Value& v, const Spec& s) { return v.is(s.base); }},
     {.keys = "local_rope_theta rope_local_base_freq swa_rope_theta swa_rotary_base",
      .agrees = [](const Value& v, const Spec& s) { return v.is(s.base); },

@@ -81,10 +81,11 @@ void read_parameters(Draft& draft) {
   for (const char* key : {"rope_theta", "rope_type"}) {
     if (by_type[key]) by_type[key].fail("must be inside an object for each layer type");
   }
-  Object& own = draft.own = Object(by_type[draft.layer.type]);
+  Object& own = draft.own;
+  own = Object(by_type[draft.layer.type]);
   if (style == Parameters::nested) {
     if (!scaling.empty()) scaling.self().fail("is not read by this model; use rope_parameters");
-    own["rope_theta"].positive();
+    own["rope_theta"].positive();  // fails if it is missing: there is no default
   } else if (!scaling.empty() && (draft.layer.full || style == Parameters::split_scaled)) {
     if (scaling["type"] && !scaling["rope_type"] &&
         scaling["type"].text() != (own["rope_type"] ? own["rope_type"].text() : "default")) {

@@ -93,8 +93,11 @@ class SchemeReader {
       const bool has_own_type = !type_in(part).empty() && type_in(part) != type_in(settings.self());
       if (is_overlay || (!is_stack && (type != nullptr || !has_own_type))) continue;
       if (++parts_ > kMaxParts) return part.fail("is past the limit of 32 nested models", StatusCode::unsupported);
-      is_stack ? add_part(nested_settings(settings, member.key), type != nullptr ? std::string_view(type->text) : "")
-               : name_part(part);
+      if (is_stack) {
+        add_part(nested_settings(settings, member.key), type != nullptr ? std::string_view(type->text) : "");
+      } else {
+        name_part(part);
+      }
     }
   }
 

@@ -8,14 +8,12 @@ using config::Field;
 using config::kMaxLayers;
 using config::kMaxLength;
 
-bool is_array(const Field& key) { return key && !key.is_number() && !key.is_text(); }
-
 // A key that is one number for all the layers, or an array of one for each.
 std::vector<int64_t> per_layer(const Field& key, int64_t layers, int64_t most) {
-  if (is_array(key) && key.size() != layers)
+  if (key.is_list() && key.size() != layers)
     key.fail("must have a value for each of " + std::to_string(layers) + " layers");
   std::vector<int64_t> values(layers);
-  for (int64_t i = 0; i < layers; ++i) values[i] = (is_array(key) ? key[i] : key).integer(0, most);
+  for (int64_t i = 0; i < layers; ++i) values[i] = (key.is_list() ? key[i] : key).integer(0, most);
   return values;
 }
 
@@ -28,15 +26,17 @@ std::vector<int64_t> all_but_one_in(int64_t period, int64_t layers, bool first =
 
 bool has_window(const Model& model) {
   const Window window = model.architecture.sliding.window;
-  if (window == Window::never || window == Window::always) return window == Window::always;
-  return model.keys["attention.sliding_window"].integer_or(window == Window::unless_zero, 0, UINT32_MAX) > 0;
+  if (window == Window::never) return false;
+  if (window == Window::always) return true;
+  const int64_t if_absent = window == Window::unless_zero ? 1 : 0;
+  return model.keys["attention.sliding_window"].integer_or(if_absent, 0, UINT32_MAX) > 0;
 }
 
 std::vector<int64_t> sliding_layers(const Model& model, int64_t layers) {
   if (!has_window(model)) return std::vector<int64_t>(layers);
   const Sliding& sliding = model.architecture.sliding;
   const Field pattern = model.keys["attention.sliding_window_pattern"];
-  if (is_array(pattern)) return per_layer(pattern, layers, 1);
+  if (pattern.is_list()) return per_layer(pattern, layers, 1);
   if (sliding.period != 0)
     return all_but_one_in(pattern.integer_or(sliding.period, 1, kMaxLength), layers, sliding.global_first);
   pattern.fail("must be an array that marks the sliding layers");

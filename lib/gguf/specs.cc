@@ -14,7 +14,7 @@ using config::kMaxLength;
 
 constexpr double kDefaultBase = 10000;
 
-// YaRN's gain on the magnitude.
+// YaRN's gain on the magnitude. Unlike detail::yarn_gain(), it is not held at 1 for a factor below 1.
 double gain(double factor, double k) { return 1 + 0.1 * k * std::log(factor); }
 
 class SpecReader {

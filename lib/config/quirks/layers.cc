@@ -222,7 +222,11 @@ void neomme_layers(const Model& model, Layers layers) {
   const int64_t usual = model["sliding_window"].integer(1, kMaxLength);
   int64_t sliding = 0;
   for (Layer& layer : layers) {
-    if (is_given || !layer.full) layer.window = !is_given && sliding++ % 2 == 1 ? kLongerDistance : usual;
+    if (is_given) {
+      layer.window = usual;
+    } else if (!layer.full) {
+      layer.window = sliding++ % 2 == 1 ? kLongerDistance : usual;
+    }
   }
   for_layer_configs(model, layers, [](Layer& layer, const Object& own) {
     if (own["sliding_window"].peek() != nullptr) layer.window = own["sliding_window"].integer_or(0, 1, kMaxLength);

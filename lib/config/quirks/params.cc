@@ -18,7 +18,8 @@ std::optional<std::string_view> params_type(const Object& file) {
 void meta_scaling(Draft& draft) {
   const Model& model = draft.model;
   if (!model["use_scaled_rope"].flag_or(false)) return;
-  Scaling& s = draft.spec.scaling = {.schedule = Schedule::llama3, .factor = 8, .original_length = 8192};
+  Scaling& s = draft.spec.scaling;
+  s = {.schedule = Schedule::llama3, .factor = 8, .original_length = 8192};
   if (model["moe_args"]) {  // Llama 4
     s.factor = model["rope_scaling_factor"].positive_or(16);
     s.high_freq_factor = model["rope_high_freq_factor"].positive_or(1);

@@ -115,7 +115,8 @@ void flat_fuyu_notes(Draft& draft) {
 
 void flux_axes(Draft& draft) {
   const Field list = draft.model["axes_dims_rope"];
-  std::vector<int64_t>& sections = draft.spec.axes.sections = read_sections(list);
+  std::vector<int64_t>& sections = draft.spec.axes.sections;
+  sections = read_sections(list);
   const bool are_even = std::ranges::all_of(sections, [](int64_t channels) { return channels % 2 == 0; });
   if (!are_even || sections[0] + sections[1] + sections[2] != draft.spec.head_dim)
     list.fail("must be even numbers that sum to attention_head_dim");
@@ -145,8 +146,9 @@ void hunyuan_vl_sections(Draft& draft) {
 void llama4_query_scale(Draft& draft) {
   const Model& model = draft.model;
   const Field tuning = model["attn_temperature_tuning"];
-  if (tuning.is_number() ? tuning.not_negative_or(0) == 0 : !tuning.flag_or(true))
-    return;  // early files have 4 for true
+  // Early files have 4 for true.
+  const bool is_on = tuning.is_number() ? tuning.not_negative_or(0) != 0 : tuning.flag_or(true);
+  if (!is_on) return;
   draft.spec.unrotated_query_scale = {.beta = model["attn_scale"].not_negative_or(0.1),
                                       .period = model["floor_scale"].integer_or(8192, 1, kMaxLength),
                                       .offset = 1};
