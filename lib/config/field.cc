@@ -6,6 +6,10 @@ namespace posenc::config {
 
 using Kind = Value::Kind;
 
+Status blame_file(const Status& refusal) {
+  return refusal.code() == StatusCode::out_of_memory ? refusal : Status(StatusCode::bad_config, refusal.message());
+}
+
 bool Field::use(Kind kind) const {
   if (value_ != nullptr) value_->used = true;
   return is(kind);
@@ -19,8 +23,7 @@ void Field::fail(const std::string& complaint, StatusCode code) const {
 }
 
 void Field::fail(const Status& refusal) const {
-  if (failed()) return;
-  *status_ = refusal.code() == StatusCode::out_of_memory ? refusal : Status(StatusCode::bad_config, refusal.message());
+  if (!failed()) *status_ = blame_file(refusal);
 }
 
 void Field::expected(const std::string& what) const { fail("is " + describe(value_) + "; it must be " + what); }

@@ -9,6 +9,9 @@
 
 namespace posenc::config {
 
+// What a reader answers when create() refuses a spec that it has read: the fault is the file's.
+Status blame_file(const Status& refusal);
+
 // A value and its path. A read that fails records the first failure and returns something harmless, so that the
 // reader need not check every step. Every read marks the value as used; audit.cc deals with those that are not.
 class Field {

@@ -7,6 +7,7 @@ namespace posenc::config {
 
 inline constexpr int64_t kMaxLength = int64_t{1} << 31;
 inline constexpr int64_t kMaxLayers = 4096;  // far above any model's, and a bound on the work for a small file
+inline constexpr const char* kNeedsLength = "is a schedule that depends on the sequence's length; give a length";
 
 // Of a table's JSON, which may be empty.
 Value parse_own(std::string_view json);

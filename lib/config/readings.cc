@@ -25,8 +25,7 @@ const Reading* Readings::checked(const Layer& layer) {
   if (is_checked_[place]) return &reading;
   is_checked_[place] = true;
   if (reading.needs_length) {
-    reading.needs_length->fail("is a schedule that depends on the sequence's length; give a length",
-                               StatusCode::invalid_argument);
+    reading.needs_length->fail(kNeedsLength, StatusCode::invalid_argument);
   } else if (const Status made = Rotary::create(reading.spec).status(); !made.ok()) {
     file_.fail(made);
   }

@@ -51,8 +51,7 @@ Result<std::vector<LayerGroup>> group_layers(const std::vector<LayerKind>& kinds
       if (kind != LayerKind::unrotated) {
         group.spec = kind == LayerKind::sliding ? specs.sliding : specs.global;
         group.notes = specs.notes;
-        if (const Status made = Rotary::create(*group.spec).status(); !made.ok())
-          return made.code() == StatusCode::out_of_memory ? made : Status(StatusCode::bad_config, made.message());
+        if (const Status made = Rotary::create(*group.spec).status(); !made.ok()) return config::blame_file(made);
       }
     }
     groups[places[kind]].layers.push_back(layer);

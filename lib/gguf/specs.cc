@@ -192,8 +192,7 @@ class SpecReader {
     if (!longrope) return;
     if (factor_ != 1) keys_["rope.scaling.factor"].fail("must be 1 beside LongRoPE's tensors", StatusCode::unsupported);
     if (!length) {
-      Field(nullptr, "LongRoPE", model_.status)
-          .fail("is a schedule that depends on the sequence's length; give a length", StatusCode::invalid_argument);
+      Field(nullptr, "LongRoPE", model_.status).fail(config::kNeedsLength, StatusCode::invalid_argument);
     }
     scaling.schedule = Schedule::longrope;
     scaling.original_length = original_length();

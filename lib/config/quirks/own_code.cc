@@ -3,6 +3,7 @@
 
 #include "config/quirks/quirks.h"
 #include "config/rotary.h"
+#include "frequency/schedules.h"
 
 namespace posenc::config {
 namespace {
@@ -153,7 +154,7 @@ void phi3_vision_scaling(Draft& draft) {
   check_factor_from_lengths(draft);
   Scaling& s = draft.spec.scaling;
   if (s.schedule == Schedule::longrope && s.factor > 1 && draft.type_field().text() == "yarn")
-    s.attention_factor = 1 + 0.1 * std::log(s.factor);
+    s.attention_factor = detail::yarn_gain(s.factor, 1);
 }
 
 // NTK-alpha, with alpha 3 up to twice the trained length, 7 up to four times, and so on.
