@@ -14,6 +14,7 @@ Status blame_file(const Status& refusal);
 
 // A value and its path. A read that fails records the first failure and returns something harmless, so that the
 // reader need not check every step. Every read marks the value as used; audit.cc deals with those that are not.
+// Keep two reads out of one sum, comparison or list of arguments: the compiler would choose which failure is first.
 class Field {
  public:
   Field(const Value* value, std::string name, Status& status)

@@ -87,9 +87,9 @@ void read_parameters(Draft& draft) {
     if (!scaling.empty()) scaling.self().fail("is not read by this model; use rope_parameters");
     own["rope_theta"].positive();  // fails if it is missing: there is no default
   } else if (!scaling.empty() && (draft.layer.full || style == Parameters::split_scaled)) {
-    if (scaling["type"] && !scaling["rope_type"] &&
-        scaling["type"].text() != (own["rope_type"] ? own["rope_type"].text() : "default")) {
-      scaling["type"].fail("would be ignored by this model's code; name it rope_type");
+    if (const Field type = scaling["type"]; type && !scaling["rope_type"]) {
+      const std::string_view used = own["rope_type"] ? own["rope_type"].text() : "default";
+      if (type.text() != used) type.fail("would be ignored by this model's code; name it rope_type");
     }
     own.overlay(scaling);
   }

@@ -98,6 +98,11 @@ class SpecReader {
     return keys_["rope.scaling.original_context_length"].or_else(keys_["context_length"]).integer(1, kMaxLength);
   }
 
+  bool has_longer_context() const {
+    const int64_t length = keys_["context_length"].integer(1, kMaxLength);
+    return length > original_length();
+  }
+
   void read_schedule() {
     const Field type = keys_["rope.scaling.type"];
     type_ = type ? type.text() : "linear";
@@ -182,8 +187,7 @@ class SpecReader {
                             factors == Factors::global_layers);
 
     // Phi-3's files do not name the schedule. They show it by a context that is longer than the original.
-    const bool extended =
-        takes_two && factor_ == 1 && keys_["context_length"].integer(1, kMaxLength) > original_length();
+    const bool extended = takes_two && factor_ == 1 && has_longer_context();
     const bool longrope =
         takes_two && (named || extended || !file.rope_factors_long.empty() || !file.rope_factors_short.empty());
     Scaling& scaling = spec_.scaling;

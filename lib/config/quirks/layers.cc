@@ -20,7 +20,8 @@ int64_t dense_period(const Model& model) {
 }
 
 bool is_at_offset(const Model& model, int64_t index) {
-  return index % period_of(model) == model["attn_layer_offset"].integer_or(4, 0, kMaxLength);
+  const int64_t period = period_of(model);
+  return index % period == model["attn_layer_offset"].integer_or(4, 0, kMaxLength);
 }
 
 // An entry of layer_rope_theta, where 0 means no rotation.
@@ -48,7 +49,8 @@ int64_t length_of_list(const Model& model) {
 
 int64_t flux_layer_count(const Model& model) {
   const Field single = model["num_single_layers"];
-  return checked_count(single, model["num_layers"].integer(0, kMaxLayers) + single.integer(0, kMaxLayers));
+  const int64_t double_layers = model["num_layers"].integer(0, kMaxLayers);
+  return checked_count(single, double_layers + single.integer(0, kMaxLayers));
 }
 
 int64_t nemotron_h_layer_count(const Model& model) {
@@ -93,9 +95,10 @@ Flags gpt_neo_types(const Model& model) {
   Flags full;
   for (int64_t run = 0; run < runs.size() && !runs.failed(); ++run) {
     const Field list = runs[run][0];
-    const int64_t count = list.size() * runs[run][1].integer(0, kMaxLayers);
+    const int64_t length = list.size();
+    const int64_t count = length * runs[run][1].integer(0, kMaxLayers);
     for (int64_t i = 0; i < count && std::ssize(full) <= model.layer_count(); ++i)
-      full.push_back(is_full_type(model.family.types, list[i % list.size()]));
+      full.push_back(is_full_type(model.family.types, list[i % length]));
   }
   if (std::ssize(full) != model.layer_count()) runs.fail("must have an entry for each layer");
   full.resize(static_cast<size_t>(model.layer_count()));
