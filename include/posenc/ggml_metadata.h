@@ -13,7 +13,7 @@ namespace posenc::ggml {
 
 struct GgufFile {
   const gguf_context* context = nullptr;
-  std::string path = {};  // that it was parsed from
+  std::string path = {};  // that it was parsed from; in UTF-8 on Windows, as for ggml
 };
 
 // Takes a model's one file, or all the files of a split model in order. A gguf_context does not give its tensors'

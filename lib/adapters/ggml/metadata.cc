@@ -3,7 +3,9 @@
 #include <gguf.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
+#include <stdexcept>
 
 #include "core/refuse.h"
 
@@ -81,6 +83,13 @@ bool check_parts(Status& status, const std::vector<GgufFile>& files) {
   return true;
 }
 
+// ggml takes a path as UTF-8 on every system. Windows would read a plain string in its own code page.
+std::ifstream open_utf8(const std::string& path) try {
+  return std::ifstream(std::filesystem::path(std::u8string(path.begin(), path.end())), std::ios::binary);
+} catch (const std::runtime_error&) {  // on Windows, for bytes that are not UTF-8
+  return {};
+}
+
 // Leaves `values` alone if this file has no such tensor.
 bool read_tensor(Status& status, const GgufFile& file, const char* name, std::vector<float>& values) {
   const int64_t id = gguf_find_tensor(file.context, name);
@@ -89,8 +98,9 @@ bool read_tensor(Status& status, const GgufFile& file, const char* name, std::ve
   if (!values.empty()) return refuse(status, StatusCode::bad_config, "%s is in two parts of the model", name);
   if (gguf_get_tensor_type(file.context, id) != GGML_TYPE_F32 || bytes == 0 || bytes > kMaxValues * sizeof(float))
     return refuse(status, StatusCode::bad_config, "%s must have from 1 to %zu values of type F32", name, kMaxValues);
-  std::ifstream stream(file.path, std::ios::binary);
-  if (!stream) return refuse(status, StatusCode::invalid_argument, "%s: cannot open %s", name, file.path.c_str());
+  std::ifstream stream = open_utf8(file.path);
+  if (!stream.is_open())
+    return refuse(status, StatusCode::invalid_argument, "%s: cannot open %s", name, file.path.c_str());
   values.resize(bytes / sizeof(float));
   stream.seekg(
       static_cast<std::streamoff>(gguf_get_data_offset(file.context) + gguf_get_tensor_offset(file.context, id)));
