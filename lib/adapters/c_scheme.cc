@@ -46,7 +46,7 @@ void fill(posenc_scheme::Layers& to, const LayerScheme& group, size_t spec_size)
   posenc_rotary* rotary = nullptr;
   if (group.rotary && !create_rotary(*group.rotary, spec_size, &rotary).ok()) throw std::bad_alloc();
   to.rotary.reset(rotary);
-  if (group.alibi) to.alibi = {or_throw(Alibi::create(*group.alibi))};
+  if (group.alibi) to.alibi = posenc_bias{or_throw(Alibi::create(*group.alibi))};
   const T5Buckets t5 = group.t5.value_or(T5Buckets{.shared = false});
   to.fields = {.attends = flag(group.attends),
                .rotary = rotary,
@@ -66,7 +66,7 @@ void fill(posenc_scheme::OfStack& to, const Stack& stack, size_t spec_size) {
   const InputLayer& input = stack.input;
   if (stack.patches) pair_patch_fields(to.patches, *stack.patches, kToC);
   if (input.grid) pair_resize_fields(to.resize, input.grid->resize, kToC);
-  if (input.sinusoid) to.sinusoid = {or_throw(Sinusoid::create(*input.sinusoid))};
+  if (input.sinusoid) to.sinusoid = posenc_sinusoid{or_throw(Sinusoid::create(*input.sinusoid))};
   int64_t layers = 0;
   for (const LayerScheme& group : stack.groups) {
     fill(to.groups.emplace_back(), group, spec_size);

@@ -204,7 +204,7 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
 
   // The output is shaped as the input. ONNX Runtime reports an unknown rank as 0, and would take an unnamed dynamic
   // dimension for the size -1, so those shapes are left unknown.
-  static OrtStatusPtr infer_shape(const OrtCustomOp* /*op*/, OrtShapeInferContext* context) {
+  static OrtStatusPtr ORT_API_CALL infer_shape(const OrtCustomOp* /*op*/, OrtShapeInferContext* context) {
     const OrtApi& api = Ort::GetApi();
     OrtTensorTypeAndShapeInfo* input = nullptr;
     if (!Ort::Status(api.ShapeInferContext_GetInputTypeShape(context, 0, &input)).IsOK()) return nullptr;
@@ -225,7 +225,8 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
 }  // namespace
 }  // namespace posenc::onnxruntime
 
-extern "C" POSENC_API OrtStatus* RegisterCustomOps(OrtSessionOptions* options, const OrtApiBase* base) try {
+extern "C" POSENC_API OrtStatus* ORT_API_CALL RegisterCustomOps(OrtSessionOptions* options,
+                                                                const OrtApiBase* base) try {
   using namespace posenc::onnxruntime;
   const OrtApi* api = base->GetApi(ORT_API_VERSION);
   if (api == nullptr)

@@ -68,15 +68,15 @@ InputLayer read_input(const Model& model) {
     layer.padding_id =
         model["pad_token_id"].integer_or(1, 0, input.kind == Input::table ? model.max_positions() - 1 : kMaxPosition);
   if (input.kind == Input::table) {
-    layer.table = {.rows = model.max_positions() + input.offset, .offset = input.offset};
+    layer.table = LearnedTable{.rows = model.max_positions() + input.offset, .offset = input.offset};
   } else if (input.kind == Input::sinusoid) {
     layer.sinusoid = sinusoid_of(model, input, layer.padding_id);
   } else if (const std::optional<PatchSpec> patches = read_patches(model); patches && input.kind != Input::none) {
     const PatchGrid grid = trained_grid(model);
     if (patches->trailing_tokens != 0) {  // such a table is never resized
-      layer.table = {.rows = grid.rows * grid.columns + patches->trailing_tokens};
+      layer.table = LearnedTable{.rows = grid.rows * grid.columns + patches->trailing_tokens};
     } else {
-      layer.grid = {.grid = grid, .resize = model.family.vision->resize};
+      layer.grid = LearnedGrid{.grid = grid, .resize = model.family.vision->resize};
       layer.grid->resize.merge = patches->merge;
     }
   }
@@ -86,19 +86,19 @@ InputLayer read_input(const Model& model) {
 LayerScheme read_bias(const Model& model, bool causal) {
   LayerScheme group;
   if (model.family.encoding == Encoding::alibi) {
-    group.alibi = {.heads = heads_of_bias(model),
-                   .max_bias = model["alibi_bias_max"].positive_or(AlibiSpec().max_bias)};
+    group.alibi =
+        AlibiSpec{.heads = heads_of_bias(model), .max_bias = model["alibi_bias_max"].positive_or(AlibiSpec().max_bias)};
     if (model.family.bias.is_scaled) group.alibi->scale = 1 / std::sqrt(divided_head_dim(model, model.hidden_size()));
   } else if (model.family.encoding == Encoding::t5) {
     const int64_t buckets = model["relative_attention_num_buckets"].integer_or(32, 4, kMaxDistance);
     const int64_t exact = buckets / (causal ? 2 : 4);  // the distances that have a bucket each
     const Field distance = model["relative_attention_max_distance"];
     if (!distance && exact >= 128) distance.fail("is missing, and its default of 128 is too small for the buckets");
-    group.t5 = {.buckets = buckets,
-                .heads = heads_of_bias(model),
-                .max_distance = distance.integer_or(128, exact + 1, kMaxDistance),
-                .bidirectional = !causal,
-                .shared = !model.family.bias.is_by_layer};
+    group.t5 = T5Buckets{.buckets = buckets,
+                         .heads = heads_of_bias(model),
+                         .max_distance = distance.integer_or(128, exact + 1, kMaxDistance),
+                         .bidirectional = !causal,
+                         .shared = !model.family.bias.is_by_layer};
   }
   return group;
 }
