@@ -4,6 +4,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <string>
 #include <thread>

@@ -1,6 +1,7 @@
 #include "config/family.h"
 
 #include <algorithm>
+#include <cstddef>
 
 #include "config/keys.h"
 

@@ -3,6 +3,7 @@
 // What the readers share in answering with groups of layers.
 
 #include <algorithm>
+#include <new>
 #include <tuple>
 
 #include "config/keys.h"

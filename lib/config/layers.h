@@ -2,6 +2,8 @@
 
 // The kind of each layer, and the keys that it sees.
 
+#include <compare>
+
 #include "config/model.h"
 
 namespace posenc::config {

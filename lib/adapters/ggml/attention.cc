@@ -1,6 +1,7 @@
 #include "adapters/ggml/attention.h"
 
 #include <bit>
+#include <functional>
 
 #include "ops/attention/team.h"
 #include "ops/common/bias.h"

@@ -1,7 +1,9 @@
 // posenc::ggml, for a program that is built with ggml's headers.
 
 #include <bit>
+#include <cstddef>
 #include <cstring>
+#include <functional>
 #include <string_view>
 
 #include "adapters/ggml/compute.h"

@@ -4,6 +4,7 @@
 // versions of it. linked.cc holds this to the headers, and has_known_layout() to the ggml that is running.
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "posenc/view.h"

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <list>
 #include <numbers>
 #include <numeric>
