@@ -4,6 +4,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <string>
 #include <thread>
@@ -22,7 +23,10 @@ struct Dialect {
   size_t positions;
   bool microsoft;
 };
-constexpr Dialect kDialects[] = {{"", 23, 1, 2, 3, false}, {"com.microsoft", 1, 2, 3, 1, true}};
+constexpr Dialect kDialects[] = {
+    {.domain = "", .first_opset = 23, .cos = 1, .sin = 2, .positions = 3, .microsoft = false},
+    {.domain = "com.microsoft", .first_opset = 1, .cos = 2, .sin = 3, .positions = 1, .microsoft = true},
+};
 
 Status invalid(const char* message) { return {StatusCode::invalid_argument, message}; }
 
@@ -60,7 +64,7 @@ struct Task {
   Status status = {};
 
   Status run(const Ort::KernelContext& context) {
-    constexpr int64_t kBytesPerPart = 256 << 10;
+    constexpr int64_t kBytesPerPart = 256 << 10;  // enough work to repay handing it to another thread
     // Each part checks every position, so there are no more parts than could run at once.
     static const int64_t kMostParts = std::max(1U, std::thread::hardware_concurrency());
     const int64_t bytes = std::accumulate(in.shape, in.shape + in.rank, size_of(in.type), std::multiplies());
@@ -71,7 +75,11 @@ struct Task {
                                     {.threads = Threads::part(static_cast<int>(index), task.parts)});
       if (index == 0 && !outcome.ok()) task.status = outcome;  // every part checks the whole call
     };
-    parts == 1 ? run_part(this, 0) : context.ParallelFor(run_part, static_cast<size_t>(parts), 0, this);
+    if (parts == 1) {
+      run_part(this, 0);
+    } else {
+      context.ParallelFor(run_part, static_cast<size_t>(parts), 0, this);
+    }
     return status;
   }
 };
@@ -99,6 +107,13 @@ class Kernel {
   }
 
  private:
+  // X is [batch, heads, tokens, head_dim] or [batch, tokens, heads * head_dim]. The result is 0 if nothing tells it.
+  int64_t head_dim_of(const Input& x, int64_t cache_pairs) const {
+    if (x.rank == 4) return x.shape[3];
+    if (heads_ > 0) return x.shape[2] / heads_;
+    return dialect_.microsoft && span_ == 0 ? 2 * cache_pairs : 0;
+  }
+
   Status compute(const Ort::KernelContext& context) const {
     const Input x(context.GetOrtKernelContext(), 0);
     const Input cos(context.GetOrtKernelContext(), dialect_.cos);
@@ -111,8 +126,7 @@ class Kernel {
     const int64_t batch = x.shape[0];
     const int64_t tokens = x.shape[x.rank - 2];
     const int64_t cache_pairs = cos.shape[cos.rank - 1];
-    int64_t head_dim = x.shape[x.rank - 1];
-    if (x.rank == 3) head_dim = heads_ > 0 ? head_dim / heads_ : dialect_.microsoft && span_ == 0 ? 2 * cache_pairs : 0;
+    const int64_t head_dim = head_dim_of(x, cache_pairs);
     if (head_dim <= 0 || (x.rank == 3 && x.shape[2] % head_dim != 0))
       return invalid("num_heads must be set, and divide the input's width");
     if (dialect_.microsoft && x.rank == 4 && heads_ > 0 && heads_ != x.shape[1])
@@ -125,10 +139,10 @@ class Kernel {
     const Dims strides{tokens * heads * head_dim, x.rank == 4 ? head_dim : heads * head_dim,
                        x.rank == 4 ? tokens * head_dim : head_dim, 1};
     void* y = context.GetOutput(0, x.shape, x.rank).GetTensorMutableRawData();
-    Task task{{cos.as(type_), sin.as(type_), pairing_},
-              Positions::of(ids.as(DType::i64)),
-              view(x.data, type_, shape, strides),
-              view(y, type_, shape, strides)};
+    Task task{.table = {.cos = cos.as(type_), .sin = sin.as(type_), .pairing = pairing_},
+              .positions = Positions::of(ids.as(DType::i64)),
+              .in = view(x.data, type_, shape, strides),
+              .out = view(y, type_, shape, strides)};
     if (!ids.given) return run_with_rows_per_token(context, task, cos);
     if (dialect_.microsoft && (ids.rank == 0 || (ids.rank == 1 && ids.shape[0] == 1))) {
       task.positions = Positions::starting_at(*static_cast<const int64_t*>(ids.data));
@@ -145,10 +159,11 @@ class Kernel {
       return view(first, type_, {all.shape + 1, all.rank - 1}, {all.strides + 1, all.rank - 1});
     };
     for (int64_t b = 0; b < cos.shape[0]; ++b) {
-      Task task{{sequence(whole.table.cos, b), sequence(whole.table.sin, b), pairing_},
-                Positions::starting_at(0),
-                sequence(whole.in, b),
-                sequence(whole.out, b)};
+      Task task{
+          .table = {.cos = sequence(whole.table.cos, b), .sin = sequence(whole.table.sin, b), .pairing = pairing_},
+          .positions = Positions::starting_at(0),
+          .in = sequence(whole.in, b),
+          .out = sequence(whole.out, b)};
       const Status status = task.run(context);
       if (!status.ok()) return status;
     }
@@ -190,7 +205,7 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
 
   // The output is shaped as the input. ONNX Runtime reports an unknown rank as 0, and would take an unnamed dynamic
   // dimension for the size -1, so those shapes are left unknown.
-  static OrtStatusPtr infer_shape(const OrtCustomOp* /*op*/, OrtShapeInferContext* context) {
+  static OrtStatusPtr ORT_API_CALL infer_shape(const OrtCustomOp* /*op*/, OrtShapeInferContext* context) {
     const OrtApi& api = Ort::GetApi();
     OrtTensorTypeAndShapeInfo* input = nullptr;
     if (!Ort::Status(api.ShapeInferContext_GetInputTypeShape(context, 0, &input)).IsOK()) return nullptr;
@@ -211,7 +226,8 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
 }  // namespace
 }  // namespace posenc::onnxruntime
 
-extern "C" POSENC_API OrtStatus* RegisterCustomOps(OrtSessionOptions* options, const OrtApiBase* base) try {
+extern "C" POSENC_API OrtStatus* ORT_API_CALL RegisterCustomOps(OrtSessionOptions* options,
+                                                                const OrtApiBase* base) try {
   using namespace posenc::onnxruntime;
   const OrtApi* api = base->GetApi(ORT_API_VERSION);
   if (api == nullptr)

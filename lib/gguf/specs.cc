@@ -14,7 +14,7 @@ using config::kMaxLength;
 
 constexpr double kDefaultBase = 10000;
 
-// YaRN's gain on the magnitude.
+// YaRN's gain on the magnitude. Unlike detail::yarn_gain(), it is not held at 1 for a factor below 1.
 double gain(double factor, double k) { return 1 + 0.1 * k * std::log(factor); }
 
 class SpecReader {
@@ -96,6 +96,11 @@ class SpecReader {
 
   int64_t original_length() const {
     return keys_["rope.scaling.original_context_length"].or_else(keys_["context_length"]).integer(1, kMaxLength);
+  }
+
+  bool has_longer_context() const {
+    const int64_t length = keys_["context_length"].integer(1, kMaxLength);
+    return length > original_length();
   }
 
   void read_schedule() {
@@ -182,8 +187,7 @@ class SpecReader {
                             factors == Factors::global_layers);
 
     // Phi-3's files do not name the schedule. They show it by a context that is longer than the original.
-    const bool extended =
-        takes_two && factor_ == 1 && keys_["context_length"].integer(1, kMaxLength) > original_length();
+    const bool extended = takes_two && factor_ == 1 && has_longer_context();
     const bool longrope =
         takes_two && (named || extended || !file.rope_factors_long.empty() || !file.rope_factors_short.empty());
     Scaling& scaling = spec_.scaling;
@@ -192,8 +196,7 @@ class SpecReader {
     if (!longrope) return;
     if (factor_ != 1) keys_["rope.scaling.factor"].fail("must be 1 beside LongRoPE's tensors", StatusCode::unsupported);
     if (!length) {
-      Field(nullptr, "LongRoPE", model_.status)
-          .fail("is a schedule that depends on the sequence's length; give a length", StatusCode::invalid_argument);
+      Field(nullptr, "LongRoPE", model_.status).fail(config::kNeedsLength, StatusCode::invalid_argument);
     }
     scaling.schedule = Schedule::longrope;
     scaling.original_length = original_length();
