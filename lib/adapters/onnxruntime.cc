@@ -14,6 +14,13 @@
 namespace posenc::onnxruntime {
 namespace {
 
+// For a handler: no exception may pass into ONNX Runtime's C interface.
+OrtStatusPtr status_of_exception() try { throw; } catch (const Ort::Exception& failure) {
+  return Ort::Status(failure).release();
+} catch (const std::exception& failure) {
+  return Ort::GetApi().CreateStatus(ORT_FAIL, failure.what());
+}
+
 // Where each domain puts its inputs, after X.
 struct Dialect {
   const char* domain;
@@ -102,8 +109,8 @@ class Kernel {
     return status.ok()
                ? nullptr
                : Ort::GetApi().CreateStatus(ORT_INVALID_ARGUMENT, (std::string("posenc: ") + status.message()).c_str());
-  } catch (const Ort::Exception& failure) {
-    return Ort::Status(failure).release();
+  } catch (...) {
+    return status_of_exception();
   }
 
  private:
@@ -198,14 +205,16 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
     return index == dialect_.positions && !dialect_.microsoft ? INPUT_OUTPUT_OPTIONAL : INPUT_OUTPUT_REQUIRED;
   }
 
-  OrtStatusPtr CreateKernelV2(const OrtApi& /*api*/, const OrtKernelInfo* info, void** kernel) const {
+  OrtStatusPtr CreateKernelV2(const OrtApi& /*api*/, const OrtKernelInfo* info, void** kernel) const try {
     *kernel = new Kernel(dialect_, type_, info);
     return nullptr;
+  } catch (...) {
+    return status_of_exception();
   }
 
   // The output is shaped as the input. ONNX Runtime reports an unknown rank as 0, and would take an unnamed dynamic
   // dimension for the size -1, so those shapes are left unknown.
-  static OrtStatusPtr ORT_API_CALL infer_shape(const OrtCustomOp* /*op*/, OrtShapeInferContext* context) {
+  static OrtStatusPtr ORT_API_CALL infer_shape(const OrtCustomOp* /*op*/, OrtShapeInferContext* context) try {
     const OrtApi& api = Ort::GetApi();
     OrtTensorTypeAndShapeInfo* input = nullptr;
     if (!Ort::Status(api.ShapeInferContext_GetInputTypeShape(context, 0, &input)).IsOK()) return nullptr;
@@ -216,6 +225,8 @@ class Op : public Ort::CustomOpBase<Op, Kernel, true> {
       if (sizes[d] < 0 && *names[d] == '\0') return nullptr;
     }
     return sizes.empty() ? nullptr : api.ShapeInferContext_SetOutputTypeShape(context, 0, input);
+  } catch (...) {
+    return status_of_exception();
   }
 
  private:
@@ -246,6 +257,6 @@ extern "C" POSENC_API OrtStatus* ORT_API_CALL RegisterCustomOps(OrtSessionOption
   }();
   for (const Ort::CustomOpDomain& domain : *kDomains) Ort::ThrowOnError(api->AddCustomOpDomain(options, domain));
   return nullptr;
-} catch (const Ort::Exception& failure) {
-  return Ort::Status(failure).release();
+} catch (...) {
+  return posenc::onnxruntime::status_of_exception();
 }
