@@ -2,11 +2,11 @@ cmake_minimum_required(VERSION 3.24)
 project(posenc VERSION 0.2.0 DESCRIPTION "Positional encodings for CPU inference" LANGUAGES C CXX)
 
 include(CMakeDependentOption)
-option(POSENC_OPENMP "Split large calls over OpenMP threads" ON)
+set(POSENC_OPENMP AUTO CACHE STRING "Split large calls over OpenMP threads: ON, OFF, or AUTO where it is found")
 option(POSENC_CONFIG "Build posenc::config, which needs RapidJSON" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(POSENC_TOOL "Build the posenc command" ${PROJECT_IS_TOP_LEVEL} POSENC_CONFIG OFF)
 cmake_dependent_option(POSENC_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL} POSENC_CONFIG OFF)
-option(POSENC_BENCH "Build the benchmarks and the demo, for this CPU" OFF)
+option(POSENC_BENCH "Build the demo and, with POSENC_CONFIG, the benchmarks" OFF)
 option(POSENC_GGML "Build posenc::ggml, which needs ggml's headers" OFF)
 cmake_dependent_option(POSENC_PRELOAD "Build the llama.cpp preload library" ${PROJECT_IS_TOP_LEVEL}
   "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)

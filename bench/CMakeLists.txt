@@ -1,9 +1,7 @@
-posenc_need_benchmark()
-posenc_need_cli11()
-
 add_library(posenc_timing STATIC buffers.cc contenders.cc loops.cc measure.cc plain.cc)
 posenc_target(posenc_timing)
-target_link_libraries(posenc_timing PUBLIC posenc_cases benchmark::benchmark ${POSENC_HWY})
+target_link_libraries(posenc_timing PUBLIC posenc_cases benchmark::benchmark)
+target_include_directories(posenc_timing SYSTEM PUBLIC ${POSENC_HIGHWAY_INCLUDE})
 posenc_link_beside(posenc_timing benchmark::benchmark)
 # loops.cc includes itself once for each of the library's targets.
 target_include_directories(posenc_timing PRIVATE . ${PROJECT_SOURCE_DIR}/lib)
@@ -11,6 +9,9 @@ set_source_files_properties(loops.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 posenc_executable(posenc_demo demo.cc)
 target_link_libraries(posenc_demo PRIVATE posenc_timing)
+if(NOT POSENC_CONFIG)
+  return()
+endif()
 
 posenc_executable(posenc_bench additive_work.cc attention_work.cc main.cc peers.cc rotary_work.cc standard.cc sweep.cc verdicts.cc)
 target_link_libraries(posenc_bench PRIVATE posenc_timing CLI11::CLI11)

@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "buffers.h"
-#include "cli/cpu.h"
+#include "cli/system.h"
 #include "contenders.h"
 #include "measure.h"
 

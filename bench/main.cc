@@ -4,8 +4,8 @@
 #include <fstream>
 #include <regex>
 
-#include "cli/cpu.h"
 #include "cli/json.h"
+#include "cli/system.h"
 #include "peers.h"
 #include "verdicts.h"
 

@@ -1,13 +1,18 @@
 set(kernels
   kernels/rotate.cc kernels/combine.cc kernels/scores.cc kernels/layer_norm.cc kernels/phasors.cc kernels/sum.cc
-  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc kernels/quantize.cc kernels/softmax.cc kernels/values.cc kernels/bias.cc)
+  kernels/correlate.cc kernels/polar.cc kernels/dropout.cc kernels/quantize.cc kernels/softmax.cc kernels/values.cc
+  kernels/bias.cc)
 # The kernels unroll by hand. At -O3 the compiler's own copies of each loop make them larger and no faster.
-if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+# Under sanitizers, their reports would double the time to compile. A trap has the same checks, and still gives a stack.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address,undefined AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
+    "-fsanitize-trap=undefined;-fsanitize-address-outline-instrumentation;-fno-sanitize=fuzzer-no-link")
+elseif(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
 
-posenc_library(posenc ${kernels}
-  core/overlap.cc core/series.cc core/split.cc core/status.cc core/target.cc core/tensor.cc
+posenc_library(posenc ${kernels} kernels/fence.cc
+  core/cpu.cc core/openmp.cc core/overlap.cc core/series.cc core/split.cc core/status.cc core/target.cc core/tensor.cc
   frequency/axes.cc frequency/frequencies.cc frequency/presets.cc frequency/rotary.cc frequency/schedules.cc
   frequency/sinusoid.cc
   ops/embed.cc ops/encode.cc ops/locate.cc ops/reorder.cc ops/rotate.cc ops/rotate_plan.cc ops/scores.cc ops/shift.cc
@@ -17,10 +22,7 @@ posenc_library(posenc ${kernels}
   ops/rotation/check.cc ops/rotation/plan.cc ops/rotation/walk.cc
   ops/patch_positions.cc ops/prompt_positions.cc ops/resize.cc ops/vision/patches.cc ops/vision/taps.cc
   adapters/c_attention.cc adapters/c_encodings.cc adapters/c_operations.cc adapters/c_structs.cc adapters/c_vision.cc)
-target_link_libraries(posenc PRIVATE $<BUILD_INTERFACE:${POSENC_HWY}> $<INSTALL_INTERFACE:posenc::highway>)
-if(POSENC_OPENMP)
-  target_link_libraries(posenc PRIVATE OpenMP::OpenMP_CXX)
-endif()
+target_link_libraries(posenc PRIVATE ${POSENC_OPENMP_TARGET} ${CMAKE_DL_LIBS})
 # GCC would copy the small job structs with vector loads, which stall on the scalar stores that just filled them.
 # And it would give each address in an unrolled loop a register of its own, and then spill them.
 target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize -fno-ivopts>)
@@ -28,8 +30,8 @@ target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vec
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(posenc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
 endif()
-target_compile_options(posenc PRIVATE -fno-plt) # lazy binding would take 3 KiB of the caller's stack
-target_include_directories(posenc SYSTEM PRIVATE $<TARGET_PROPERTY:${POSENC_HWY},INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_options(posenc PRIVATE $<$<PLATFORM_ID:Linux>:-fno-plt>) # lazy binding would take 3 KiB of the caller's stack
+target_include_directories(posenc SYSTEM PRIVATE ${POSENC_HIGHWAY_INCLUDE})
 target_compile_definitions(posenc PRIVATE POSENC_VERSION="${PROJECT_VERSION}")
 
 posenc_library(reference reference/additive.cc reference/angles.cc reference/array.cc reference/attention.cc
@@ -51,17 +53,18 @@ if(POSENC_CONFIG)
   # These files are small, so most of their time would go to the same standard headers.
   set_target_properties(posenc_config PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
   target_include_directories(posenc_config SYSTEM PRIVATE ${POSENC_RAPIDJSON_INCLUDE})
-  target_compile_options(posenc_config PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
+  posenc_gnu_options(posenc_config $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endif()
 
 # A library that an engine loads at run time. It holds its own copy of posenc, and exports only its entry points. It
-# runs on the engine's threads, so a split.cc without OpenMP takes the place of the library's.
+# runs on the engine's threads, so an openmp.cc without OpenMP takes the place of the library's.
 function(posenc_plugin target)
-  add_library(${target} MODULE ${ARGN} core/split.cc)
+  add_library(${target} MODULE ${ARGN} core/openmp.cc)
   posenc_target(${target})
   target_include_directories(${target} PRIVATE .)
   target_link_libraries(${target} PRIVATE posenc)
-  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed LINKER:-z,nodelete)
+  target_link_options(${target} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL,--as-needed,-z,nodelete>)
+  set_target_properties(${target} PROPERTIES WINDOWS_EXPORT_ALL_SYMBOLS ON)
 endfunction()
 
 set(ggml_nodes adapters/ggml/attention.cc adapters/ggml/rope.cc)
@@ -70,7 +73,7 @@ if(POSENC_GGML)
   # The engine supplies ggml itself, in the version whose headers these are.
   posenc_library(ggml ${ggml_nodes} adapters/ggml/linked.cc adapters/ggml/metadata.cc)
   target_link_libraries(posenc_ggml PUBLIC posenc $<BUILD_INTERFACE:posenc_ggml_headers>)
-  target_compile_options(posenc_ggml PRIVATE -fno-strict-aliasing) # it reads a ggml_tensor as a Node
+  posenc_gnu_options(posenc_ggml -fno-strict-aliasing) # it reads a ggml_tensor as a Node
 endif()
 
 if(POSENC_PRELOAD)

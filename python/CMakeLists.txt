@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 function(posenc_python_module target)
   nanobind_add_module(${target} NB_SUPPRESS_WARNINGS NOMINSIZE ${ARGN})
   posenc_target(${target})
-  target_compile_options(${target} PRIVATE -Wno-pedantic) # for nanobind's macros
+  posenc_gnu_options(${target} -Wno-pedantic) # for nanobind's macros
   # A RUNPATH would hide a conda Python's own libraries. The system's would be loaded first, and torch could not start.
   target_link_options(${target} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL,--disable-new-dtags>)
 endfunction()
@@ -15,16 +15,12 @@ endfunction()
 posenc_python_module(posenc_python bindings/additive.cc bindings/call.cc bindings/config.cc bindings/encodings.cc
   bindings/module.cc bindings/rotation.cc bindings/vision.cc)
 target_include_directories(posenc_python PRIVATE .)
-target_link_libraries(posenc_python PRIVATE posenc::config $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
-set_target_properties(posenc_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY posenc INSTALL_RPATH $ORIGIN
+target_link_libraries(posenc_python PRIVATE posenc::config ${POSENC_OPENMP_TARGET})
+set_target_properties(posenc_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY posenc
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
 
 if(SKBUILD)
   install(TARGETS posenc_python LIBRARY DESTINATION posenc)
-  get_target_property(highway_type ${POSENC_HWY} TYPE)
-  if(highway_type STREQUAL SHARED_LIBRARY)
-    install(FILES $<TARGET_FILE:${POSENC_HWY}> DESTINATION posenc RENAME $<TARGET_SONAME_FILE_NAME:${POSENC_HWY}>)
-  endif()
 else()
   # This directory of the build then holds the whole package.
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/posenc)

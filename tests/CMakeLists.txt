@@ -1,10 +1,8 @@
-posenc_need_catch2()
-
 function(posenc_test_program target)
   posenc_executable(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE posenc_cases Catch2::Catch2WithMain)
   posenc_link_beside(${target} Catch2::Catch2)
-  target_compile_options(${target} PRIVATE -O0) # they build much faster, and spend their time in the libraries
+  posenc_gnu_options(${target} -O0) # they build much faster, and spend their time in the libraries
 endfunction()
 
 posenc_test_program(posenc_tests
@@ -16,16 +14,24 @@ target_include_directories(posenc_tests PRIVATE ../lib)
 if(NOT CMAKE_EXPORT_COMPILE_COMMANDS) # a linter would not find it
   target_precompile_headers(posenc_tests PRIVATE support.h)
 endif()
-target_link_options(posenc_tests PRIVATE
-  LINKER:--wrap=_ZN6posenc6detail22fence_streaming_storesEv LINKER:--wrap=omp_get_thread_num) # for spies.cc
-target_link_libraries(posenc_tests PRIVATE posenc::config ${POSENC_HWY} $<$<BOOL:${POSENC_OPENMP}>:OpenMP::OpenMP_CXX>)
+# For spies.cc, a copy that takes the place of the library's.
+add_library(posenc_spied_openmp OBJECT ../lib/core/openmp.cc)
+posenc_target(posenc_spied_openmp)
+target_include_directories(posenc_spied_openmp PRIVATE ../lib)
+target_compile_definitions(posenc_spied_openmp PRIVATE omp_get_thread_num=spy_on_thread_number)
+target_link_libraries(posenc_spied_openmp PUBLIC ${POSENC_OPENMP_TARGET})
+target_link_libraries(posenc_tests PRIVATE posenc::config posenc_spied_openmp)
+if(TARGET hwy::hwy AND CMAKE_SYSTEM_NAME STREQUAL Linux) # as a peer, and as a host's
+  target_link_libraries(posenc_tests PRIVATE hwy::hwy)
+  target_compile_definitions(posenc_tests PRIVATE POSENC_HAS_LIBHWY)
+endif()
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   target_compile_definitions(posenc_tests PRIVATE POSENC_SANITIZED)
 endif()
 foreach(shard 0 1 2 3)
   add_test(NAME unit.${shard} COMMAND posenc_tests --order decl --shard-count 4 --shard-index ${shard})
 endforeach()
-if(POSENC_OPENMP)
+if(POSENC_OPENMP_TARGET)
   add_test(NAME unit.one_openmp_thread COMMAND posenc_tests [openmp])
   set_tests_properties(unit.one_openmp_thread PROPERTIES ENVIRONMENT OMP_THREAD_LIMIT=1)
 endif()
@@ -37,8 +43,10 @@ target_include_directories(posenc_headers_test PRIVATE ../include)
 
 include(snippets.cmake)
 
-if(POSENC_TOOL)
-  add_test(NAME tool COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tool_test.sh $<TARGET_FILE:posenc_tool> ${PROJECT_SOURCE_DIR})
+find_program(POSENC_BASH bash)
+if(POSENC_TOOL AND POSENC_BASH)
+  add_test(NAME tool COMMAND ${POSENC_BASH} ${CMAKE_CURRENT_SOURCE_DIR}/tool_test.sh ${PROJECT_SOURCE_DIR}
+    ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:posenc_tool>)
 endif()
 
 # For tests/parity.

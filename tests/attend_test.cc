@@ -1,12 +1,10 @@
 // What attend() computes, and what it refuses.
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <cmath>
 #include <numbers>
 
 #include "attention_support.h"
+#include "cases/pages.h"
 
 namespace posenc::test {
 namespace {
@@ -140,7 +138,7 @@ TEST_CASE("NaN in a masked row changes no bit") {
 }
 
 TEST_CASE("A masked key is not even read") {
-  const int64_t page = sysconf(_SC_PAGESIZE);
+  const auto page = static_cast<int64_t>(cases::page_bytes());
   Call call = attention({.keys = 40, .heads = 2, .key_heads = 1, .head_dim = 64});
   call.values = call.second.in =
       call.memory.allocate(DType::f16, {1, 40, 1, 64}, {0, page / 2, 0, 1}, Memory::Guard::before);
@@ -148,7 +146,7 @@ TEST_CASE("A masked key is not even read") {
   Values mask(40);
   for (int64_t key = 1; key < 40; key += key < 20 ? 3 : 1) {
     mask[key] = -HUGE_VAL;
-    REQUIRE(mprotect(const_cast<void*>(slice(call.values, 1, key, 1).data), static_cast<size_t>(page), PROT_NONE) == 0);
+    cases::close_pages(slice(call.values, 1, key, 1).data, cases::page_bytes());
   }
   call.attention.mask = call.memory.holding(DType::bf16, {40}, mask);
   on_every_isa([&] {

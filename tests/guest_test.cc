@@ -1,10 +1,5 @@
 // Promises 4 and 5: a good guest, on the threads that the caller chooses.
 
-#include <pthread.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -12,12 +7,18 @@
 #include <cstdlib>
 #include <thread>
 
+#include "cases/pages.h"
 #include "cases/through_c.h"
+#include "core/compiler.h"
 #include "spies.h"
 #include "support.h"
 
 #ifdef _OPENMP
 #include <omp.h>
+#endif
+#ifndef _WIN32
+#include <sys/wait.h>
+#include <unistd.h>
 #endif
 
 namespace posenc::test {
@@ -142,29 +143,32 @@ TEST_CASE("Whichever allocation fails in a create, C gets a status") {
   posenc_sinusoid_destroy(sinusoid);
 }
 
+namespace {
+
+// Fills the stack below its caller with a pattern or, later, finds how far down that has been overwritten.
+POSENC_NOINLINE int64_t probe_stack(bool paint) {
+  constexpr int64_t kBytes = 1 << 17;
+  volatile char below[kBytes];
+  volatile char* volatile lowest = below;  // or the compiler would object to reading what was never written
+  for (int64_t i = 0; i < kBytes; ++i) {
+    if (paint) lowest[i] = 0x5A;
+    if (lowest[i] != 0x5A) return kBytes - i;  // NOLINT(clang-analyzer-core.UndefinedBinaryOperatorResult)
+  }
+  return 0;
+}
+
+}  // namespace
+
 TEST_CASE("A call uses at most 32 KiB of stack") {
-  struct Probe {
-    std::function<posenc_status()> run;
-    const char* top;
-  };
-  std::vector<char> stack(1 << 18);
   const auto fits = [&](const Call& call) {
     on_every_isa([&] {
-      std::fill(stack.begin(), stack.end(), 0x5A);
-      Probe probe{cases::through_c(call, Threads::serial()), nullptr};  // the deeper of the two interfaces
-      pthread_attr_t attributes;
-      pthread_attr_init(&attributes);
-      pthread_attr_setstack(&attributes, stack.data(), stack.size());
-      pthread_t thread{};
-      const auto body = [](void* given) -> void* {
-        static_cast<Probe*>(given)->top = static_cast<const char*>(__builtin_frame_address(0));
-        if (static_cast<Probe*>(given)->run().code != POSENC_OK) std::abort();
-        return nullptr;
-      };
-      REQUIRE(pthread_create(&thread, &attributes, body, &probe) == 0);
-      pthread_join(thread, nullptr);
-      const char* deepest = &*std::find_if(stack.begin(), stack.end(), [](char byte) { return byte != 0x5A; });
-      REQUIRE(probe.top - deepest <= 32768);
+      const std::function<posenc_status()> run = cases::through_c(call, Threads::serial());  // the deeper interface
+      probe_stack(true);
+      const int code = run().code;
+      const int64_t used = probe_stack(false);
+      REQUIRE(code == POSENC_OK);
+      REQUIRE(used > 0);
+      REQUIRE(used <= 32768);
     });
   };
   for_drawn_calls(700, 40, fits);
@@ -184,9 +188,9 @@ TEST_CASE("A call uses at most 32 KiB of stack") {
 
 TEST_CASE("Offsets may pass 2^31 elements") {
   constexpr int64_t kFar = (int64_t{1} << 32) + 64;
-  constexpr size_t kBytes = 2 * (kFar + 64);
-  void* sparse = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  REQUIRE(sparse != MAP_FAILED);
+  const std::shared_ptr<char> pages = cases::reserve_pages(2 * (kFar + 64));
+  char* sparse = pages.get();
+  for (const int64_t row : {int64_t{0}, kFar - 64}) cases::open_pages(sparse + 2 * row, 256);
   Call call{.sinusoid = make({.dim = 64}), .rotary = make({.head_dim = 64}), .positions = Positions::starting_at(5)};
   const MutableView far_heads = view(sparse, DType::f16, {2, 1, 64}, {kFar, 64, 1});
   const MutableView far_rows = view(sparse, DType::f16, {2, 64}, {kFar, 1});
@@ -206,15 +210,15 @@ TEST_CASE("Offsets may pass 2^31 elements") {
   call.values = far_heads;
   call.query_positions = call.positions;
   check(Verb::attend, {heads, call.memory.allocate(DType::f32, {2, 1, 64})}, far_heads);
-  munmap(sparse, kBytes);
 }
 
 TEST_CASE("Parts may run at once, on one encoding", "[threads]") {
   for_drawn_calls(800, 10, [](const Call& call) {
     const auto at_once = [&] {
-      std::jthread pool[3];
+      std::thread pool[3];
       for (int index = 0; index < 3; ++index)
-        pool[index] = std::jthread([&, index] { call.run(Threads::part(index, 3)).or_abort(); });
+        pool[index] = std::thread([&, index] { call.run(Threads::part(index, 3)).or_abort(); });
+      for (std::thread& thread : pool) thread.join();
     };
     CHECK(acts_as_serial(call, at_once));
   });
@@ -234,7 +238,8 @@ TEST_CASE("OpenMP's threads share a large call, and it is right however few of t
     call.run(threads).or_abort();
   };
   omp_set_num_threads(2);
-  const int limit = omp_get_thread_limit();
+  const char* limit_text = std::getenv("OMP_THREAD_LIMIT");  // MSVC has no omp_get_thread_limit
+  const int limit = limit_text != nullptr ? std::stoi(limit_text) : 5;
   CHECK(threads_that_ran([&] { call.run().or_abort(); }) == std::min(2, limit));
   CHECK(threads_that_ran([&] { call.run(Threads::openmp(5)).or_abort(); }) == std::min(5, limit));
   CHECK(threads_that_ran([&] { call.run(call.plan().value()).or_abort(); }) == std::min(2, limit));
@@ -247,6 +252,7 @@ TEST_CASE("OpenMP's threads share a large call, and it is right however few of t
 }
 #endif
 
+#ifndef _WIN32
 TEST_CASE("A forked child does not wait for its parent's threads", "[fork]") {
   const Call call = large_rotation();
   succeeds(large_rotation().run(Threads::openmp(2)));
@@ -261,5 +267,6 @@ TEST_CASE("A forked child does not wait for its parent's threads", "[fork]") {
   waitpid(child, &outcome, 0);
   CHECK(outcome == 0);
 }
+#endif
 
 }  // namespace posenc::test

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "support.h"
@@ -41,7 +42,8 @@ TEST_CASE("Clean rows are found over the whole slowest wavelength") {
   const SinusoidSpec spec = sinusoid_preset(name, dim).value();
   const int64_t slowest = dim / 2 - 1 + spec.first_index;
   const double steps = spec.denominator != 0 ? spec.denominator : static_cast<double>(dim) / 2;
-  const auto limit = static_cast<int64_t>(2 * M_PI * std::pow(spec.base, static_cast<double>(slowest) / steps));
+  const auto limit =
+      static_cast<int64_t>(2 * std::numbers::pi * std::pow(spec.base, static_cast<double>(slowest) / steps));
   Values truth = Dice(4).integers(300, 0, limit - 1);
   for (int64_t i = 0; i < 6; ++i) truth[i] = static_cast<double>(i % 2 == 0 ? i / 2 : limit - 1 - i / 2);
   Memory memory;

@@ -1,6 +1,11 @@
 #include "spies.h"
 
-#include <cstddef>
+#include <cstdlib>
+#include <new>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 namespace posenc::test {
 std::atomic<int64_t> streaming_fences{0};
@@ -11,36 +16,42 @@ std::atomic<int64_t> failing_allocation{0};
 
 using namespace posenc::test;
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker, the C library and the sanitizer choose these names
-extern "C" {
-
-void __real__ZN6posenc6detail22fence_streaming_storesEv();
-void __wrap__ZN6posenc6detail22fence_streaming_storesEv() {
-  ++streaming_fences;
-  __real__ZN6posenc6detail22fence_streaming_storesEv();
-}
+// In place of lib/kernels/fence.cc. A sequentially consistent increment is a fence too.
+namespace posenc::detail {
+void fence_streaming_stores() { ++streaming_fences; }
+}  // namespace posenc::detail
 
 #ifdef _OPENMP
-int __real_omp_get_thread_num();
-int __wrap_omp_get_thread_num() {
-  const int number = __real_omp_get_thread_num();
+// The tests' copy of lib/core/openmp.cc calls this in place of omp_get_thread_num.
+extern "C" int spy_on_thread_number() {
+  const int number = omp_get_thread_num();
   openmp_threads |= uint64_t{1} << number % 64;
   return number;
 }
 #endif
 
-#ifdef POSENC_SANITIZED
+// NOLINTBEGIN(bugprone-reserved-identifier): the C library and the sanitizer choose these names
+#if defined(POSENC_SANITIZED)
 // LLVM's OpenMP loses track of its own memory at a fork.
-__attribute__((visibility("default"))) const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
-#else
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
+#elif defined(__GLIBC__)
+extern "C" {
 void* __libc_malloc(size_t bytes);
 void* __libc_memalign(size_t alignment, size_t bytes);
-__attribute__((visibility("default"))) void* malloc(size_t size) noexcept {
+[[gnu::visibility("default")]] void* malloc(size_t size) noexcept {
   return ++allocations == failing_allocation ? nullptr : __libc_malloc(size);
 }
-__attribute__((visibility("default"))) void* aligned_alloc(size_t alignment, size_t size) noexcept {
+[[gnu::visibility("default")]] void* aligned_alloc(size_t alignment, size_t size) noexcept {
   return ++allocations == failing_allocation ? nullptr : __libc_memalign(alignment, size);
 }
-#endif
 }
+#else
+// Other C libraries cannot have their malloc replaced.
+void* operator new(size_t size) {
+  void* memory = ++allocations == failing_allocation ? nullptr : std::malloc(size + 1);
+  return memory != nullptr ? memory : throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
+#endif
 // NOLINTEND(bugprone-reserved-identifier)

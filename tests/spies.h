@@ -1,6 +1,6 @@
 #pragma once
 
-// Shows which path a call took. The linker sends some of the library's calls through spies.cc.
+// Shows which path a call took. spies.cc stands in for some of the library's calls.
 
 #include <atomic>
 #include <cstdint>

@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
-#ifdef _OPENMP
-#include <omp.h>
-#include <pthread.h>
-
-#include <atomic>
-#endif
+#include "core/openmp.h"
+#include "core/rounding.h"
 
 namespace posenc::detail {
 namespace {
 
 // The fraction of the time that workers are busy when `items` are dealt to `count` of them.
 double balance(int64_t items, int64_t count) {
-  const int64_t most = (items - 1) / count + 1;
+  const int64_t most = ceil_div(items, count);
   return static_cast<double>(items) / (static_cast<double>(most) * static_cast<double>(count));
 }
 
@@ -34,46 +30,25 @@ void run_share(const Work& work, int64_t index, int64_t count, ShareFunction fun
   if (cut->size() > 0) function(call, share);
 }
 
-#ifdef _OPENMP
-// A forked child has none of its parent's OpenMP threads, and would wait for them forever. The handler is registered
-// at load, because the host may start OpenMP before it first calls us.
-std::atomic<bool> forked{false};
-[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { forked.store(true); });
-
-constexpr int64_t kMostThreads = 1024;  // OpenMP exits the process when it cannot make a thread
-
-int team_size(const Threads& threads, const Work& work) {
-  if (forked.load(std::memory_order_relaxed)) return 1;
-  const int64_t most = std::max({work.sequences, work.tokens, work.heads});
-  if (threads.kind() == Threads::Kind::openmp)
-    return static_cast<int>(std::min<int64_t>({threads.count(), most, kMostThreads}));
-  if (omp_in_parallel() != 0) return 1;
-  return static_cast<int>(std::min<int64_t>({omp_get_max_threads(), work.cost / kCostPerThread, most}));
-}
-#endif
-
 }  // namespace
 
 int64_t share_count(const Threads& threads, const Work& work) {
   if (is_serial(threads, work)) return 1;
   if (threads.kind() == Threads::Kind::part) return threads.count();
-#ifdef _OPENMP
-  return team_size(threads, work);
-#else
-  return 1;
-#endif
+  const bool named_by_caller = threads.kind() == Threads::Kind::openmp;
+  const int64_t wanted = named_by_caller ? threads.count() : work.cost / kCostPerThread;
+  return openmp_threads(std::min(wanted, std::max({work.sequences, work.tokens, work.heads})), named_by_caller);
 }
 
 void run_shares(const Threads& threads, const Work& work, ShareFunction function, const void* call) {
-  if (threads.kind() == Threads::Kind::part) return run_share(work, threads.index(), threads.count(), function, call);
-#ifdef _OPENMP
-  if (const int team = team_size(threads, work); team > 1) {
-#pragma omp parallel num_threads(team)
-    run_share(work, omp_get_thread_num(), omp_get_num_threads(), function, call);
-    return;
-  }
-#endif
-  function(call, work.whole());
+  const auto run = [&](int index, int count) { run_share(work, index, count, function, call); };
+  if (threads.kind() == Threads::Kind::part) return run(threads.index(), threads.count());
+  const auto team = static_cast<int>(share_count(threads, work));
+  if (team <= 1) return function(call, work.whole());
+  const TeamBody member = [](const void* any, int index, int count) {
+    (*static_cast<decltype(&run)>(any))(index, count);
+  };
+  run_on_openmp(team, member, &run);
 }
 
 }  // namespace posenc::detail

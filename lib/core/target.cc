@@ -2,12 +2,22 @@
 
 #include "core/highway_targets.h"
 
-#include <hwy/targets.h>
+#include <hwy/highway.h>
 
+#include <cstdio>
 #include <cstdlib>
 
+#include "core/cpu.h"
 #include "core/refuse.h"
 #include "posenc/isa.h"
+
+static_assert(HWY_MAJOR > 1 || HWY_MINOR >= 2, "posenc needs Highway 1.2 or newer");
+
+// Highway's assertions call this, in a debug build.
+void hwy::Abort(const char* file, int line, const char* /*format*/, ...) {
+  std::fprintf(stderr, "posenc: an assertion failed at %s:%d\n", file, line);
+  std::abort();
+}
 
 namespace posenc {
 namespace detail {
@@ -15,32 +25,19 @@ namespace {
 
 struct TargetInfo {
   const char* name;
-  int64_t compiled_as;
-  int64_t also_runs_on;
+  int64_t highway_bit;
 };
 
-#define POSENC_TARGET_INFO(name, target, without_bf16, also, unused) {name, HWY_##target, also},
+#define POSENC_TARGET_INFO(name, target, ...) {name, HWY_##target},
 constexpr TargetInfo kTargets[] = {POSENC_TARGETS(POSENC_TARGET_INFO, )};
 constexpr Target kBest = kTargetCount - 1;
 
-int64_t cpu_targets() {
-  static std::atomic<int64_t> known{0};
-  if (known.load(std::memory_order_relaxed) == 0) {
-    const int64_t found = hwy::SupportedTargets();
-    hwy::GetChosenTarget().Update(found);  // the query alone would leave a host's own dispatch ignoring its overrides
-    known.store(found, std::memory_order_relaxed);
-  }
-  return known.load(std::memory_order_relaxed);
-}
-
-// Asks at load, before the host can have steered Highway's dispatch or started threads.
-[[maybe_unused]] const int64_t kAskedAtLoad = cpu_targets();
-
-bool is_compiled(Target target) { return (HWY_TARGETS & kTargets[target].compiled_as) != 0; }
+bool is_compiled(Target target) { return (HWY_TARGETS & kTargets[target].highway_bit) != 0; }
 
 bool is_supported(Target target) {
-  const TargetInfo& info = kTargets[target];
-  return is_compiled(target) && (target == 0 || (cpu_targets() & (info.compiled_as | info.also_runs_on)) != 0);
+  static std::atomic<int64_t> known{0};  // asking takes microseconds in a virtual machine
+  if (known.load(std::memory_order_relaxed) == 0) known.store(cpu_targets(), std::memory_order_relaxed);
+  return is_compiled(target) && (known.load(std::memory_order_relaxed) & kTargets[target].highway_bit) != 0;
 }
 
 bool find_target(Status& status, const char* source, std::string_view name, Target& target) {

@@ -6,19 +6,19 @@
 #include "posenc/status.h"
 
 // The targets, from the baseline up: X(name, Highway's target, the one whose code it runs unless it stores bf16,
-// other Highway targets that have its instructions, argument). Highway reports AVX3_ZEN4 on AMD alone.
+// argument).
 // clang-format off
 #if defined(__x86_64__) || defined(_M_X64)
-#define POSENC_TARGETS(X, argument)       \
-  X("baseline", SSE2, SSE2, 0, argument)  \
-  X("avx2", AVX2, AVX2, 0, argument)      \
-  X("avx512", AVX3, AVX3, 0, argument)    \
-  X("avx512bf16", AVX3_ZEN4, AVX3, HWY_AVX3_SPR, argument)
+#define POSENC_TARGETS(X, argument)    \
+  X("baseline", SSE2, SSE2, argument)  \
+  X("avx2", AVX2, AVX2, argument)      \
+  X("avx512", AVX3, AVX3, argument)    \
+  X("avx512bf16", AVX3_ZEN4, AVX3, argument)
 #elif defined(__aarch64__) || defined(_M_ARM64)
-#define POSENC_TARGETS(X, argument)                               \
-  X("baseline", NEON_WITHOUT_AES, NEON_WITHOUT_AES, 0, argument)  \
-  X("neon", NEON, NEON, 0, argument)                              \
-  X("neonbf16", NEON_BF16, NEON, 0, argument)
+#define POSENC_TARGETS(X, argument)                            \
+  X("baseline", NEON_WITHOUT_AES, NEON_WITHOUT_AES, argument)  \
+  X("neon", NEON, NEON, argument)                              \
+  X("neonbf16", NEON_BF16, NEON, argument)
 #else
 #error "posenc supports x86-64 and 64-bit Arm"
 #endif

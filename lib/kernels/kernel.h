@@ -30,8 +30,8 @@ struct Kernel {
 };
 
 // A Kernel's initializer. Only one whose job has an `out` that may be bf16 is compiled for the last target.
-#define POSENC_CHOOSE(name, target, without_bf16, also, function) HWY_CHOOSE_##without_bf16(function),
-#define POSENC_CHOOSE_WITH_BF16(name, target, without_bf16, also, function) HWY_CHOOSE_##target(function),
+#define POSENC_CHOOSE(name, target, without_bf16, function) HWY_CHOOSE_##without_bf16(function),
+#define POSENC_CHOOSE_WITH_BF16(name, target, without_bf16, function) HWY_CHOOSE_##target(function),
 // clang-format off
 #define POSENC_BY_TARGET(function) {{POSENC_TARGETS(POSENC_CHOOSE, function)}}
 #define POSENC_BY_TARGET_WITH_BF16(function) {{POSENC_TARGETS(POSENC_CHOOSE_WITH_BF16, function)}}

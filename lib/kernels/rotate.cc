@@ -196,7 +196,5 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace posenc::detail {
 const Kernel<RotateShape, RotateLoop> choose_rotate_loop = POSENC_BY_TARGET_WITH_BF16(choose_loop);
-
-void fence_streaming_stores() { hwy::FlushStream(); }
 }  // namespace posenc::detail
 #endif

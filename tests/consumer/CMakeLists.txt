@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.24)
 project(consumer C CXX)
 
 if(WAY STREQUAL package)
-  find_package(posenc 0.1 REQUIRED)
+  find_package(posenc 0.1 REQUIRED ${COMPONENTS})
 elseif(WAY STREQUAL fetch)
   include(FetchContent)
   FetchContent_Declare(posenc GIT_REPOSITORY ${POSENC_SOURCE} GIT_TAG ${POSENC_COMMIT})
@@ -22,11 +22,21 @@ if(TARGET posenc_tests OR TARGET posenc_tool)
   message(FATAL_ERROR "posenc built its tests or its tool as a subproject")
 endif()
 
-add_library(engine SHARED engine.cc)
+add_library(engine MODULE engine.cc)
 target_link_libraries(engine PRIVATE posenc::posenc posenc::reference)
 target_link_options(engine PRIVATE LINKER:--no-undefined)
 add_executable(host host.c)
-target_link_libraries(host PRIVATE engine)
+target_link_libraries(host PRIVATE ${CMAKE_DL_LIBS})
+
+# Only so can the plugin be unloaded: GCC would mark its inline variables as unique.
+target_compile_options(engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+target_link_options(engine PRIVATE LINKER:--exclude-libs,ALL)
 
 add_executable(from_c from_c.c)
-target_link_libraries(from_c PRIVATE m posenc::posenc $<TARGET_NAME_IF_EXISTS:posenc::config>)
+target_link_libraries(from_c PRIVATE m posenc::posenc)
+if(NOT WAY STREQUAL fetch)
+  target_link_libraries(from_c PRIVATE posenc::config)
+  target_compile_definitions(from_c PRIVATE WITH_CONFIG)
+endif()
+
+install(TARGETS engine host from_c DESTINATION bin)

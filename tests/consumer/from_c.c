@@ -14,7 +14,12 @@ int main(void) {
   posenc_rotary_encoding encoding;
   posenc_rotary_spec_init(&spec);
   spec.head_dim = 2;
+#ifdef WITH_CONFIG
+  static const char config[] = "{\"model_type\": \"llama\", \"head_dim\": 2}";
+  if (posenc_rotary_from_config(config, sizeof config - 1, -1, 0, NULL, &rotary).code != POSENC_OK) return 1;
+#else
   if (posenc_rotary_create(&spec, &rotary).code != POSENC_OK) return 1;
+#endif
   posenc_rotary_encoding_init(&encoding, rotary);
   if (posenc_rotate(&encoding, &at, &x, &x, NULL).code != POSENC_OK) return 1;
   posenc_rotary_destroy(rotary);

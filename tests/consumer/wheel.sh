@@ -16,7 +16,7 @@ alone/bin/pip install --quiet "$wheel"
 [[ $(alone/bin/pip freeze | cut -d= -f1 | cut -d' ' -f1 | xargs) == 'numpy posenc' ]] || fail "it needs more than NumPy"
 package=$(echo alone/lib/python*/site-packages/posenc)
 [[ -f $package/_core.pyi && -f $package/py.typed ]] || fail "the type stubs are missing"
-! ldd "$package"/_core.*.so | grep -F -e "$source_dir" -e 'not found' || fail "the module loads from outside"
+! ldd "$package"/_core.*.so | grep -F -e libhwy -e "$source_dir" -e 'not found' || fail "the module loads from outside"
 awk '/^```python/ {on = 1; next} on && /^```/ {exit} on' "$source_dir/docs/python.md" >example.py
 echo 'assert abs(table[1, 0] - np.sin(1)) < 1e-7 and np.allclose(last, 1)' >>example.py
 alone/bin/python example.py

@@ -1,11 +1,8 @@
 #include "cases/memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <new>
 
+#include "cases/pages.h"
 #include "posenc/reference.h"
 
 namespace posenc::cases {
@@ -14,13 +11,10 @@ MutableView Memory::allocate(DType type, const Dims& shape, const Dims& strides,
   int64_t elements = element_count(View(nullptr, type, shape)) == 0 ? 0 : 1;
   for (int d = 0; elements != 0 && d < shape.rank; ++d) elements += (shape.values[d] - 1) * strides.values[d];
   const auto bytes = static_cast<size_t>(size_of(type, elements));
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t page = page_bytes();
   const size_t usable = (bytes + page - 1) / page * page;
-  void* mapping = mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();
-  mappings_.emplace_back(mapping, [=](void* first) { munmap(first, usable + 2 * page); });
-  char* first = static_cast<char*>(mapping) + page;
-  if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  char* first = mappings_.emplace_back(reserve_pages(usable + 2 * page)).get() + page;
+  if (usable > 0) open_pages(first, usable);
   std::fill_n(first, usable, 0x55);
   buffers_.emplace_back(first, usable);
   return {guard == Guard::after ? first + usable - bytes : first, type, shape, strides};

@@ -28,7 +28,7 @@ class Memory {
 
  private:
   std::vector<std::span<char>> buffers_;
-  std::vector<std::shared_ptr<void>> mappings_;
+  std::vector<std::shared_ptr<char>> mappings_;
 };
 
 int64_t element_count(const View& view);

@@ -4,6 +4,7 @@
 #include "cli/facts.h"
 #include "cli/json.h"
 #include "cli/model_file.h"
+#include "cli/system.h"
 
 namespace posenc::cli {
 namespace {
@@ -82,7 +83,7 @@ void print_json(const PositionalScheme& scheme) {
 
 int inspect(const InspectRequest& request) {
   const ConfigOptions options{.layer = request.layer, .length = request.length, .family = request.family};
-  (request.json ? print_json : print_text)(checked(read_model(request.path, options)));
+  (request.json ? print_json : print_text)(checked(read_model(path_of(request.path), options)));
   return 0;
 }
 

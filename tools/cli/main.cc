@@ -1,14 +1,31 @@
 #include <CLI/CLI.hpp>
 
+#include <cerrno>
 #include <charconv>
-#include <cmath>
+#include <concepts>
 #include <cstdio>
+#include <cstring>
 
 #include "cli/commands.h"
-#include "cli/cpu.h"
+#include "cli/system.h"
 
 namespace posenc::cli {
 namespace {
+
+// Apple's library has from_chars for real numbers only since macOS 26. Alone, strtod would take hexadecimal too.
+std::from_chars_result read_number(const char* first, const char* last, double& number) {
+  const std::string decimal(first, std::min<size_t>(std::strspn(first, "0123456789+-.eE"), last - first));
+  char* end = nullptr;
+  errno = 0;
+  number = std::strtod(decimal.c_str(), &end);
+  if (end == decimal.c_str()) return {first, std::errc::invalid_argument};
+  return {first + (end - decimal.c_str()), errno == ERANGE ? std::errc::result_out_of_range : std::errc()};
+}
+
+template <std::integral Number>
+std::from_chars_result read_number(const char* first, const char* last, Number& number) {
+  return std::from_chars(first + (*first == '+' ? 1 : 0), last, number);
+}
 
 // Takes plain decimals only. Left alone, CLI11 reads 010 as octal, drops the comma of 10000,5 and wraps -1 around.
 template <class Number>
@@ -17,9 +34,9 @@ CLI::Validator decimal() {
     constexpr bool kWhole = std::is_integral_v<Number>;
     const char* last = text.data() + text.size();
     Number number{};
-    const auto [end, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), last, number);
+    const auto [end, error] = read_number(text.data(), last, number);
     if (error == std::errc::result_out_of_range) return "'" + text + "' is out of range";
-    if (error != std::errc() || end != last || !std::isfinite(number)) {
+    if (error != std::errc() || end != last) {
       return "'" + text + "' is not " +
              (!kWhole                    ? "a number such as 10000.5 or 1e6"
               : std::is_signed_v<Number> ? "a whole number in decimal digits"
@@ -80,6 +97,7 @@ int info() {
 
 int run(int argc, char** argv) {
   CLI::App app("Positional encodings for CPU inference.", "posenc");
+  argv = app.ensure_utf8(argv);
   app.set_version_flag("--version", version());
   app.require_subcommand(1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {

@@ -5,6 +5,8 @@
 #include <memory>
 #include <system_error>
 
+#include "cli/system.h"
+
 namespace posenc::cli {
 namespace {
 
@@ -25,8 +27,8 @@ std::string read_all(std::FILE* file, const std::string& name) {
 }
 
 std::string read_all(const fs::path& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  return read_all(file.get(), path.native());
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(open_bytes(path), std::fclose);
+  return read_all(file.get(), text_of(path));
 }
 
 // A download of GGUF files often has several models, and a config.json that gives only a model_type.
@@ -37,7 +39,7 @@ fs::path config_in(const fs::path& directory) {
     if (entry.path().extension() != ".gguf") continue;
     if (!fs::exists(config, unknown))
       throw std::runtime_error("the directory has no config.json; name a GGUF file in it, such as " +
-                               entry.path().native());
+                               text_of(entry.path()));
     std::fputs("posenc: reading the directory's config.json; to read one of its GGUF files, name that\n", stderr);
     break;
   }
@@ -75,8 +77,8 @@ Result<PositionalScheme> read_config(std::string_view text, ConfigOptions option
 
 Result<PositionalScheme> read_model(fs::path path, const ConfigOptions& options) {
   if (std::error_code unknown; path != "-" && fs::is_directory(path, unknown)) path = config_in(path);
-  const std::string name = path == "-" ? "the standard input" : path.native();
-  const std::string text = path == "-" ? read_all(stdin, name) : read_all(path);
+  const std::string name = path == "-" ? "the standard input" : text_of(path);
+  const std::string text = path == "-" ? read_all(stdin_bytes(), name) : read_all(path);
   if (is_gguf(text)) {
 #ifdef POSENC_TOOL_GGUF
     return scheme_of(read_gguf_file(path == "-" ? "/dev/stdin" : path, options));

@@ -1,12 +1,11 @@
 #include "cli/phases.h"
 
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdio>
 #include <numbers>
 
 #include "cli/commands.h"
+#include "cli/system.h"
 
 namespace posenc::cli {
 namespace {
@@ -53,7 +52,7 @@ WorstPhase try_every_phase(const char* label) {
           worst = {std::isnan(error) ? INFINITY : error, high << 16 | static_cast<uint32_t>(low)};
       }
     }
-    if (const uint32_t done = high + 1; done % 512 == 0 && isatty(STDERR_FILENO) != 0) {
+    if (const uint32_t done = high + 1; done % 512 == 0 && stderr_is_terminal()) {
       std::fprintf(stderr, "\r%-11s [%-32s] %3u%%%s", label, std::string(done >> 11, '#').c_str(), done * 100 >> 16,
                    done == coarse.size() ? "\n" : "");
     }
