@@ -43,6 +43,17 @@ target_include_directories(posenc_headers_test PRIVATE ../include)
 
 include(snippets.cmake)
 
+if(POSENC_INSTALL)
+  posenc_executable(shared_from_c consumer/from_c.c)
+  posenc_executable(shared_from_cpp ../examples/restore_order.cc)
+  foreach(name shared_from_c shared_from_cpp)
+    target_compile_definitions(${name} PRIVATE WITH_CONFIG)
+    target_link_libraries(${name} PRIVATE posenc::shared)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # beside a DLL
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()
+
 find_program(POSENC_BASH bash)
 if(POSENC_TOOL AND POSENC_BASH)
   add_test(NAME tool COMMAND ${POSENC_BASH} ${CMAKE_CURRENT_SOURCE_DIR}/tool_test.sh ${PROJECT_SOURCE_DIR}

@@ -45,7 +45,7 @@ void describe(const RotarySpec& spec, const Fact& fact) {
   if (spec.scaling.schedule != Schedule::none) fact("factor", spec.scaling.factor);
   if (spec.scaling.original_length != 0) fact("original_length", spec.scaling.original_length);
   if (!spec.divisors.empty()) fact("largest_divisor", std::ranges::max(spec.divisors));
-  if (std::ssize(wavelengths) != spec.rotary_dim / 2) fact("turning_pairs", std::ssize(wavelengths));
+  if (std::ssize(wavelengths) != spec.rotary_dim / 2) fact("turning_pairs", static_cast<int64_t>(wavelengths.size()));
   fact("magnitude", rotary.magnitude());
   if (!wavelengths.empty()) {
     fact("shortest_wavelength", std::ranges::min(wavelengths));

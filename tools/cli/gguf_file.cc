@@ -30,21 +30,21 @@ void exit_on_assertion(const char* text) {
 }
 
 Context parse(const fs::path& path) {
-  if (!fs::exists(path)) throw std::runtime_error(text_of(path) + ", a part of this split model, is missing");
+  if (!fs::exists(path)) throw std::runtime_error(utf8_of(path) + ", a part of this split model, is missing");
   if (!fs::is_regular_file(path)) throw std::runtime_error("ggml cannot read GGUF from a pipe; give the file's path");
   std::string error;
   ggml_log_set(keep_first_error, &error);
   ggml_set_abort_callback(exit_on_assertion);
-  Context context(gguf_init_from_file(text_of(path).c_str(), {.no_alloc = true, .ctx = nullptr}), gguf_free);
+  Context context(gguf_init_from_file(utf8_of(path).c_str(), {.no_alloc = true, .ctx = nullptr}), gguf_free);
   ggml_log_set(nullptr, nullptr);
   if (context != nullptr) return context;
-  throw std::runtime_error(text_of(path) +
+  throw std::runtime_error(utf8_of(path) +
                            " is cut short, damaged, or of a kind that this ggml does not know: " + error);
 }
 
 // All the parts of a model whose file is NAME-00002-of-00005.gguf, or else the one path.
 std::vector<fs::path> parts_of(const fs::path& path) {
-  const std::string name = text_of(path.filename());
+  const std::string name = utf8_of(path.filename());
   std::smatch match;
   if (!std::regex_match(name, match, std::regex(R"((.*-)\d{5}(-of-(\d{5})\.gguf))"))) return {path};
   std::vector<fs::path> parts;
@@ -65,7 +65,7 @@ Result<std::vector<LayerGroup>> read_gguf_file(const fs::path& path, const Confi
   std::vector<ggml::GgufFile> files;
   int64_t tensors = 0;
   for (const fs::path& part : is_split ? parts_of(path) : std::vector{path}) {
-    files.push_back({part == path ? given.get() : others.emplace_back(parse(part)).get(), text_of(part)});
+    files.push_back({part == path ? given.get() : others.emplace_back(parse(part)).get(), utf8_of(part)});
     tensors += gguf_get_n_tensors(files.back().context);
   }
   const Result<GgufMetadata> metadata = ggml::metadata_of(files);

@@ -98,6 +98,7 @@ int info() {
 int run(int argc, char** argv) {
   CLI::App app("Positional encodings for CPU inference.", "posenc");
   argv = app.ensure_utf8(argv);
+  app.allow_windows_style_options(false);  // /models is a path there too
   app.set_version_flag("--version", version());
   app.require_subcommand(1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {

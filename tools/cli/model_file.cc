@@ -28,7 +28,7 @@ std::string read_all(std::FILE* file, const std::string& name) {
 
 std::string read_all(const fs::path& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(open_bytes(path), std::fclose);
-  return read_all(file.get(), text_of(path));
+  return read_all(file.get(), utf8_of(path));
 }
 
 // A download of GGUF files often has several models, and a config.json that gives only a model_type.
@@ -39,7 +39,7 @@ fs::path config_in(const fs::path& directory) {
     if (entry.path().extension() != ".gguf") continue;
     if (!fs::exists(config, unknown))
       throw std::runtime_error("the directory has no config.json; name a GGUF file in it, such as " +
-                               text_of(entry.path()));
+                               utf8_of(entry.path()));
     std::fputs("posenc: reading the directory's config.json; to read one of its GGUF files, name that\n", stderr);
     break;
   }
@@ -77,7 +77,7 @@ Result<PositionalScheme> read_config(std::string_view text, ConfigOptions option
 
 Result<PositionalScheme> read_model(fs::path path, const ConfigOptions& options) {
   if (std::error_code unknown; path != "-" && fs::is_directory(path, unknown)) path = config_in(path);
-  const std::string name = path == "-" ? "the standard input" : text_of(path);
+  const std::string name = path == "-" ? "the standard input" : utf8_of(path);
   const std::string text = path == "-" ? read_all(stdin_bytes(), name) : read_all(path);
   if (is_gguf(text)) {
 #ifdef POSENC_TOOL_GGUF

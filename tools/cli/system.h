@@ -23,7 +23,7 @@ namespace posenc::cli {
 // Arguments and messages are UTF-8, whatever Windows' code page.
 inline std::filesystem::path path_of(const std::string& text) { return std::u8string(text.begin(), text.end()); }
 
-inline std::string text_of(const std::filesystem::path& path) {
+inline std::string utf8_of(const std::filesystem::path& path) {
   const std::u8string text = path.u8string();
   return {text.begin(), text.end()};
 }
