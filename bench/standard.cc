@@ -140,6 +140,8 @@ void add_additive_work(Entries& entries) {
     for (const Combine combine : {Combine::add, Combine::multiply, Combine::concat})
       entries.push_back(encoding(shape, combine));
   }
+  entries.push_back(encoding(rows(32, 1, 512), Combine::add));  // a decode step
+  entries.push_back(embedding(rows(32, 1, 512)));
   entries.push_back(encoding(rows(2, 20, 512), Combine::add, /*dropout=*/0.1F));
   entries.push_back(encoding(rows(8, 128, 512), Combine::complex));
   for (const int64_t limit : {512, 32768}) entries.push_back(with_threads(location(rows(1, 1024, 512), limit)));

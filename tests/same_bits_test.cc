@@ -1,6 +1,9 @@
 // Promise 2: the same bits however the work is cut.
 
+#include <numeric>
+
 #include "cases/through_c.h"
+#include "ops/input_layer/batched_decode.h"
 #include "support.h"
 
 namespace posenc::test {
@@ -57,6 +60,31 @@ TEST_CASE("A token alone has the bits that it has in a batch") {
     }
     REQUIRE(read(together) == read(alone));
   });
+}
+
+TEST_CASE("A decode step is joined into one sequence only where its positions adjoin, and stays right") {
+  const Combine combine = GENERATE(Combine::add, Combine::concat, Combine::complex);
+  const int stride = GENERATE(0, 1, 2);  // of the positions, where 0 is starting_at()
+  constexpr int kBatch = 70;             // several boxes
+  Call call{.verb = GENERATE(Verb::encode, Verb::embed), .sinusoid = make({.dim = 48})};
+  call.options.combine = combine;
+  const MutableView positions = call.memory.allocate(DType::i32, {kBatch, 1}, {std::max(stride, 1), 1});
+  Values counting(kBatch);
+  std::iota(counting.rbegin(), counting.rend(), 0);
+  reference::write(counting, positions);
+  call.positions = stride == 0 ? Positions::starting_at(77) : Positions::of(positions);
+  const int width = combine == Combine::add ? 48 : 24;
+  const View x = random_values(call.memory, DType::f32, {kBatch, 1, width});
+  call.first = {call.verb == Verb::encode ? x : view(x.data, x.type, {kBatch, width}),
+                call.memory.allocate(DType::f16, {kBatch, 1, combine == Combine::concat ? 72 : 48}, {80, 80, 1})};
+  if (call.verb == Verb::embed) call.second.in = call.memory.holding(DType::i64, {kBatch, 1}, counting);
+  agrees_with_reference(call);
+
+  Status status;
+  detail::InputLayer checked;
+  REQUIRE(detail::read(status, "out", call.first.out, detail::kTokenRows, checked.out));
+  REQUIRE(detail::read_given_positions(status, call.positions, {}, checked));
+  CHECK(detail::join_decode_step(checked) == (stride < 2));
 }
 
 TEST_CASE("A table that grows has the bits of one made at once") {

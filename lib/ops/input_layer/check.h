@@ -47,6 +47,7 @@ struct InputLayer {
   bool picks_table_rows() const { return !table.empty() && (padding || !positions.counts_up()); }
   bool is_complex() const { return combine == Combine::complex || combine == Combine::complex_planes; }
   bool sequences_share_encoding() const { return positions.shared_by_batch() && !padding && !learned.per_token(); }
+  bool tokens_share_encoding() const { return positions.is_constant() && sequences_share_encoding(); }
   // Of the real row, which for complex output is the amplitude.
   int64_t width() const { return x.width() + (combine == Combine::concat ? encoding_width : 0); }
 };

@@ -21,7 +21,7 @@ class EncodingRows {
     const auto fill = [&](const Series& positions, Tokens tokens, float* floats) {
       fill_sinusoid_rows(call_.target, *call_.sinusoid, positions, tokens, channels, Rows::of(floats, stride));
     };
-    return Rows::of(computed(box, channels, fill), stride);
+    return Rows::of(computed(box, channels, fill), call_.tokens_share_encoding() ? 0 : stride);
   }
 
   // For complex output, where each channel has a phase.
@@ -38,7 +38,7 @@ class EncodingRows {
                                   .sin = floats + plane,
                                   .stride_floats = 2 * plane});
     });
-    return {.cos = cos, .sin = cos + plane, .stride_floats = 2 * plane};
+    return {.cos = cos, .sin = cos + plane, .stride_floats = call_.tokens_share_encoding() ? 0 : 2 * plane};
   }
 
   // Free whenever the call has a stage.
@@ -47,7 +47,7 @@ class EncodingRows {
  private:
   template <class Fill>
   float* computed(const Box& box, Range channels, const Fill& fill) {
-    Tokens tokens = box.tokens;
+    Tokens tokens = call_.tokens_share_encoding() ? Tokens{0, 0, 1} : box.tokens;
     if (call_.sequences_share_encoding()) tokens.sequence = 0;
     return cache_.get({tokens, channels.begin}, [&](float* floats) {
       if (!call_.padding) return fill(call_.positions, tokens, floats);

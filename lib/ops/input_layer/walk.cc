@@ -6,6 +6,7 @@
 #include "kernels/combine.h"
 #include "kernels/layer_norm.h"
 #include "kernels/polar.h"
+#include "ops/input_layer/batched_decode.h"
 #include "ops/input_layer/dropout.h"
 #include "ops/input_layer/encoding.h"
 #include "ops/input_layer/layer_norm.h"
@@ -162,6 +163,7 @@ void write_share(const InputLayer& call, const Share& share) {
 }  // namespace
 
 void run_input_layer(InputLayer& call, const Threads& threads) {
+  join_decode_step(call);
   if (call.out.data != call.x.data) stream_if_large(call.out, std::gcd(call.x.width(), call.width()));
   split<write_share>(
       threads, {.sequences = call.out.shape[1], .tokens = call.out.shape[2], .heads = 1, .cost = call.out.payload()},
