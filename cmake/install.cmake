@@ -33,10 +33,18 @@ endif()
 if(POSENC_TOOL)
   install(TARGETS posenc_tool)
 endif()
+# All that those rules install, without the tests.
+add_custom_target(posenc_installed)
+foreach(target ${exported} posenc_shared posenc_ggml_preload posenc_onnxruntime posenc_tool)
+  if(TARGET ${target})
+    add_dependencies(posenc_installed ${target})
+  endif()
+endforeach()
 install(DIRECTORY include/posenc TYPE INCLUDE)
 install(FILES LICENSE THIRD_PARTY.md CHANGELOG.md TYPE DOC)
 
 install(EXPORT posenc NAMESPACE posenc:: FILE posenc-targets.cmake DESTINATION ${cmake_dir})
+# A program written for 0.1 still builds, so a request for it is met.
 write_basic_package_version_file(posenc-config-version.cmake COMPATIBILITY SameMajorVersion)
 list(TRANSFORM exported REPLACE "^posenc_" "" OUTPUT_VARIABLE component_names)
 list(JOIN component_names ", " component_names)

@@ -76,7 +76,7 @@ struct Stack {
 struct PositionalScheme {
   std::vector<Stack> stacks = {};          // the first is the one that parse_rotary_layers() reads
   std::optional<PromptSpec> prompt = {};   // for prompt_positions(), in a model with M-RoPE
-  std::vector<std::string> left_out = {};  // a sentence for each use of positions that the fields do not describe
+  std::vector<std::string> left_out = {};  // names each use of positions that the fields do not describe
   std::vector<std::string> notes = {};     // a sentence for each thing that may surprise
 
   // The first stack of patches, or null.

@@ -63,7 +63,7 @@ TEST_CASE("attend agrees with ggml's flash attention on a mask, a soft cap and s
   near(flash_attention(call), result_of(call), type == DType::f32 ? 1e-5 : 5e-3);  // it quantizes the query too
 }
 
-// `posenc_ggml_tests '[error]'` prints the table of docs/caches.md.
+// `posenc_ggml_tests '[error]'` prints the table of docs/accuracy.md.
 TEST_CASE("attend stays exact as the keys grow, where ggml's sum in f16 does not", "[error]") {
   std::printf("%8s %10s %10s\n", "keys", "posenc", "ggml");
   for (const int64_t keys : {128, 1024, 8192, 65536}) {

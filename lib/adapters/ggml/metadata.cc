@@ -85,7 +85,9 @@ bool check_parts(Status& status, const std::vector<GgufFile>& files) {
 
 // ggml takes a path as UTF-8 on every system. Windows would read a plain string in its own code page.
 std::ifstream open_utf8(const std::string& path) try {
-  return std::ifstream(std::filesystem::path(std::u8string(path.begin(), path.end())), std::ios::binary);
+  const std::filesystem::path native = std::u8string(path.begin(), path.end());
+  std::ifstream file(native, std::ios::binary);
+  return file;
 } catch (const std::runtime_error&) {  // on Windows, for bytes that are not UTF-8
   return {};
 }
