@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "kernels/kernel.h"
+
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -17,9 +19,7 @@ std::atomic<int64_t> failing_allocation{0};
 using namespace posenc::test;
 
 // In place of lib/kernels/fence.cc. A sequentially consistent increment is a fence too.
-namespace posenc::detail {
-void fence_streaming_stores() { ++streaming_fences; }
-}  // namespace posenc::detail
+void posenc::detail::fence_streaming_stores() { ++streaming_fences; }
 
 #ifdef _OPENMP
 // The tests' copy of lib/core/openmp.cc calls this in place of omp_get_thread_num.
