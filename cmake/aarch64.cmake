@@ -11,3 +11,4 @@ foreach(kind LIBRARY INCLUDE PACKAGE)
   set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
 endforeach()
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${CMAKE_SYSROOT})
+unset(ENV{CCACHE_BASEDIR}) # its relative paths would hide from CMake that the compiler searches the sysroot

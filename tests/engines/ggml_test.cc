@@ -127,7 +127,7 @@ TEST_CASE("What posenc cannot do stays with ggml") {
   CHECK(Rope{16, 4}.build(graph, x, {0}, true)->op == GGML_OP_ROPE);
   CHECK(Rope{8, GGML_ROPE_TYPE_VISION, {0, 4, 4, 0}}.build(graph, x, Values(4), true)->op == GGML_OP_ROPE);
   CHECK(Rope{16, 0}.build(graph, random_values(memory, DType::i32, {1, 1, 1, 16}), {0}, true)->op == GGML_OP_ROPE);
-  const View heads_on_tokens = memory.allocate(DType::f32, {1, 2, 2, 16}, {48, 16, 16, 1});
+  const View heads_on_tokens = memory.allocate(DType::f32, {2, 2, 2, 16}, {128, 16, 16, 1});
   Rope in_place{.n_dims = 16, .mode = 0, .in_place = true};
   CHECK(in_place.build(graph, heads_on_tokens, {0, 1}, true)->op == GGML_OP_ROPE);
 }
