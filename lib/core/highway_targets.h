@@ -8,7 +8,7 @@
 #define hwy posenc_hwy
 #undef HWY_HEADER_ONLY  // core/target.cc has the one function that the headers call
 
-#ifdef POSENC_WITHOUT_AVX512  // for a slow test build, on a CPU that could not run it
+#ifdef POSENC_WITHOUT_AVX512  // for the linter, and for a slow test build on a CPU that could not run it
 #define POSENC_LEFT_OUT (HWY_AVX3 | HWY_AVX3_ZEN4)
 #else
 #define POSENC_LEFT_OUT 0
