@@ -48,7 +48,7 @@ if(POSENC_INSTALL)
   posenc_executable(shared_from_cpp ../examples/restore_order.cc)
   foreach(name shared_from_c shared_from_cpp)
     target_compile_definitions(${name} PRIVATE WITH_CONFIG)
-    target_link_libraries(${name} PRIVATE posenc::shared)
+    target_link_libraries(${name} PRIVATE posenc::shared $<$<PLATFORM_ID:Linux>:m>)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # beside a DLL
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
