@@ -63,6 +63,20 @@ Cache draw_cache(Dice& dice) {
   return s;
 }
 
+Entry draw_store_or_bias(Dice& dice) {
+  if (dice.one_in(3)) {
+    const bool t5 = dice.one_in(2);
+    const int64_t heads = spread(dice, 32);
+    return biased_scores(t5, heads, spread(dice, 700));
+  }
+  Heads s{.tokens = 0,
+          .heads = spread(dice, 32),
+          .head_dim = dice.pick({64, 96, 128, 192, 256}),
+          .out_type = dice.pick({DType::f16, DType::bf16, DType::q8_0, DType::q4_0})};
+  s.tokens = draw_tokens(dice, s.heads * s.head_dim);
+  return cache_store(s);
+}
+
 Entry draw_entry(Dice& dice) {
   if (dice.one_in(4)) return attention(draw_cache(dice));
   Heads heads = draw_heads(dice);
@@ -94,7 +108,7 @@ std::vector<Entry> sweep_entries(uint64_t seed, int count) {
   entries.reserve(static_cast<size_t>(count));
   for (int i = 0; i < count; ++i) {
     Dice dice(seed << 20 | static_cast<uint64_t>(i));
-    const Entry entry = draw_entry(dice);
+    const Entry entry = i % 10 == 9 ? draw_store_or_bias(dice) : draw_entry(dice);
     entries.push_back(i % 4 == 0 ? with_threads(entry) : entry);
   }
   return entries;
