@@ -2,12 +2,12 @@ set(kernels
   kernels/rotate.cc kernels/combine.cc kernels/scores.cc kernels/layer_norm.cc kernels/phasors.cc kernels/sum.cc
   kernels/correlate.cc kernels/polar.cc kernels/dropout.cc kernels/quantize.cc kernels/softmax.cc kernels/values.cc
   kernels/bias.cc)
-# The kernels unroll by hand. At -O3 the compiler's own copies of each loop make them larger and no faster.
-# Under sanitizers, their reports would double the time to compile. A trap has the same checks, and still gives a stack.
-if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address,undefined AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  # The asan preset. Reports and coverage make the kernels slow to compile; a trap has the same checks, and a stack.
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
     "-fsanitize-trap=undefined;-fsanitize-address-outline-instrumentation;-fno-sanitize=fuzzer-no-link")
 elseif(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  # The kernels unroll by hand. At -O3 the compiler's own copies of each loop make them larger and no faster.
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
 
